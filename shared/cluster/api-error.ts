@@ -1,0 +1,44 @@
+import type { V1Status } from '@kubernetes/client-node';
+import { Failure } from '../base/failure.ts';
+import { fieldsOf, parseJson } from '../base/json.ts';
+import { TransportFailure } from '../http/transport.ts';
+
+/**
+ * The API server refused a request. Its own message is never passed on: validators and admission
+ * webhooks quote the object that they reject, and ours hold secrets.
+ */
+export class ApiError extends Failure {
+  readonly status: number;
+
+  /** `action` completes "refused to", as in "create Secret shop/db". */
+  constructor(action: string, status: number, body: Buffer) {
+    super('ClusterError', `The API server refused to ${action} (HTTP ${status}). ${explain(status, body)}`);
+    this.status = status;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** Whether the same request may well succeed in a moment. */
+export function isTransient(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return error instanceof TransportFailure;
+  return error.status >= 500 || [401, 429].includes(error.status);
+}
+
+function explain(status: number, body: Buffer): string {
+  const { message = '', details } = fieldsOf(parseJson(body)) as V1Status;
+  const policy = /(admission webhook|calling webhook|ValidatingAdmissionPolicy) ["']([\w.-]+)["']/.exec(message);
+  if (policy) return `The admission check "${policy[2]}" stopped it; see that check's rules and logs.`;
+  if (status === 401) return 'It does not accept our credentials; check the kubeconfig.';
+  if (status === 403 && message.includes('exceeded quota')) return "Raise the namespace's ResourceQuota.";
+  if (status === 403 && message.includes('being terminated')) return 'The namespace is being deleted.';
+  if (status === 403) return "Grant that in keyferry's RBAC role.";
+  if (status === 404) return 'Check that the namespace exists, and that the CRD is installed.';
+  if (status === 422) {
+    const fields = new Set(details?.causes?.map(({ field }) => field).filter((field) => field !== 'patch'));
+    return `It holds the object invalid; correct ${[...fields].toSorted().join(', ') || 'it'}.`;
+  }
+  return "Check the API server's health and logs.";
+}

@@ -1,0 +1,70 @@
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Failure } from '../base/failure.ts';
+import { SECOND_MS } from '../base/time.ts';
+import { keptAlive } from '../http/transport.ts';
+
+export interface Access {
+  /** The server's own path prefix, as behind an authenticating proxy; mostly empty. */
+  basePath: string;
+  options: RequestOptions & { headers: Record<string, string> };
+}
+
+/** How to reach the API server now. Asked before each request, since credentials rotate. */
+export type Connection = () => Promise<Access>;
+
+// KubeConfig reads files and may start a plugin on each call, so calls that are close together share one answer.
+const REUSE_MS = 5 * SECOND_MS;
+
+export function connect(config: KubeConfig): Connection {
+  const cluster = config.getCurrentCluster();
+  if (!cluster || !URL.canParse(cluster.server)) {
+    throw new Failure('NoCluster', 'The kubeconfig names no cluster for this context. Pass --kubeconfig or --context.');
+  }
+  const server = new URL(cluster.server);
+  let pool: { identity: string; options: RequestOptions } | undefined;
+
+  const refresh = async (): Promise<Access> => {
+    const applied: RequestOptions = {};
+    await config.applyToHTTPSOptions(applied).catch((error: Error) => {
+      const [cause] = error instanceof SyntaxError ? ['its plugin printed no JSON'] : error.message.trim().split('\n');
+      throw new Failure('NoCredentials', `The kubeconfig gives no way in to ${server.origin}: ${cause}`);
+    });
+    const { ca, cert, key, servername, rejectUnauthorized = true, auth, agent, headers } = applied;
+    const identity = [ca, cert].map(String).join();
+    if (pool?.identity !== identity) {
+      const options = keptAlive(server, { ca, cert, key, servername, rejectUnauthorized });
+      // Only KubeConfig's agent can tunnel through a proxy; it comes with keep-alive off.
+      if (cluster.proxyUrl) {
+        const tunnel = Object.assign(agent ?? {}, { keepAlive: true });
+        Object.assign(options, { ca, cert, key, servername, rejectUnauthorized, agent: tunnel });
+      }
+      pool = { identity, options };
+    }
+    return {
+      basePath: server.pathname.replace(/\/$/, ''),
+      options: { ...pool.options, auth, headers: { ...(headers as Record<string, string>), 'user-agent': 'keyferry' } },
+    };
+  };
+
+  let current: { access: Promise<Access>; untilMs: number } | undefined;
+  return () => {
+    if (!current || Date.now() > current.untilMs) {
+      const next = { access: refresh(), untilMs: Infinity };
+      const startCounting = (): number => (next.untilMs = Date.now() + REUSE_MS);
+      next.access.then(startCounting, startCounting);
+      current = next;
+    }
+    return current.access;
+  };
+}
+
+export async function requestOptions(
+  connection: Connection,
+  method: string,
+  path: string,
+  headers: Record<string, string>,
+): Promise<RequestOptions> {
+  const { basePath, options } = await connection();
+  return { ...options, method, path: basePath + path, headers: { ...options.headers, ...headers } };
+}

@@ -1,0 +1,34 @@
+import type { V1Condition, V1ConfigMap, V1LeaseSpec, V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
+import { refTo, type Ref, type Resource } from './resources.ts';
+
+/** A client-node model as it is on the wire, where times are strings. */
+type Raw<Model> = { [Field in keyof Model]: RawValue<Model[Field]> };
+type RawValue<Value> = Value extends Date ? string : Value;
+
+/** Metadata of a stored object, which always has these fields. */
+export type Metadata = Raw<V1ObjectMeta> & { name: string; uid: string; resourceVersion: string };
+
+export interface KubeObject {
+  metadata: Metadata;
+}
+
+export interface CustomObject<Spec = unknown, Status = unknown> extends KubeObject {
+  spec?: Spec;
+  status?: Status;
+}
+
+/** A Secret or a ConfigMap. */
+export type DataObject = KubeObject & Pick<V1Secret, 'type' | 'data' | 'immutable'> & Pick<V1ConfigMap, 'binaryData'>;
+
+export type Lease = KubeObject & { spec?: Raw<V1LeaseSpec> };
+export type Condition = Raw<V1Condition>;
+
+export function refOf(resource: Resource, { metadata }: KubeObject): Ref {
+  return refTo(resource, metadata.namespace ?? '', metadata.name);
+}
+
+/** The bytes under one key of a Secret. */
+export function secretValue(secret: DataObject, key: string): Buffer | undefined {
+  const { data = {} } = secret;
+  return Object.hasOwn(data, key) ? Buffer.from(data[key] ?? '', 'base64') : undefined;
+}

@@ -1,0 +1,29 @@
+import { LRUCache } from 'lru-cache';
+import type { Clock } from '../base/time.ts';
+
+/** Keeps logins and the like until the time that each one names. Callers that come together share one load. */
+export class ExpiringCache<T extends { untilMs: number }> {
+  readonly #clock: Clock;
+  readonly #entries = new LRUCache<string, { value: Promise<T>; untilMs: number }>({ max: 10_000 });
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  get(key: string, load: () => Promise<T>): Promise<T> {
+    const known = this.#entries.get(key);
+    if (known && known.untilMs > this.#clock()) return known.value;
+    const entry = { value: load(), untilMs: Infinity };
+    entry.value.then(
+      ({ untilMs }) => (entry.untilMs = untilMs),
+      () => (entry.untilMs = -Infinity),
+    );
+    this.#entries.set(key, entry);
+    return entry.value;
+  }
+
+  /** Drops a finished load. One that is under way is newer than whatever the caller found wanting. */
+  expire(key: string): void {
+    if (this.#entries.peek(key)?.untilMs !== Infinity) this.#entries.delete(key);
+  }
+}

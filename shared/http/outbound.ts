@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import { createSecureContext, rootCertificates } from 'node:tls';
+import { LRUCache } from 'lru-cache';
+import { Failure } from '../base/failure.ts';
+import { quote } from '../base/text.ts';
+import { SECOND_MS } from '../base/time.ts';
+import { hostMatches } from './host-pattern.ts';
+import { exchange, keptAlive, type Limits, type Reply } from './transport.ts';
+
+export interface RemoteRequest {
+  method: 'GET' | 'POST';
+  /** Already escaped, query included. */
+  path: string;
+  bearer?: string;
+  json?: unknown;
+}
+
+/** The only way a source reaches the network: one allowed origin, and no redirects. */
+export interface Remote {
+  origin: string;
+  /** Differs whenever the origin or the trusted CAs do; the root of every cache key. */
+  identity: string;
+  request(request: RemoteRequest): Promise<Reply>;
+}
+
+const LIMITS: Limits = { timeoutMs: 15 * SECOND_MS, maxBytes: 4 * 1024 * 1024 };
+
+export class Outbound {
+  readonly #remotes = new LRUCache<string, Remote>({ max: 500 });
+
+  /** `extraCa` is PEM text, trusted on top of the public roots. */
+  connect(url: URL, allowedHosts: readonly URL[], extraCa = ''): Remote {
+    if (!allowedHosts.some((pattern) => hostMatches(pattern, url))) {
+      throw new Failure(
+        'HostNotAllowed',
+        `The host ${quote(url.origin)} is not allowed. Add it to allowedHosts in the keyferry settings.`,
+      );
+    }
+    const identity = extraCa ? `${url.origin} ${createHash('sha256').update(extraCa).digest('hex')}` : url.origin;
+    const remote = this.#remotes.get(identity) ?? createRemote(url, identity, extraCa);
+    this.#remotes.set(identity, remote);
+    return remote;
+  }
+}
+
+function createRemote(url: URL, identity: string, extraCa: string): Remote {
+  const tls = extraCa ? { secureContext: createSecureContext({ ca: [...rootCertificates, extraCa] }) } : {};
+  const options = keptAlive(url, tls);
+  return {
+    origin: url.origin,
+    identity,
+    async request({ method, path, bearer, json }) {
+      const body = json === undefined ? undefined : JSON.stringify(json);
+      const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'keyferry' };
+      if (bearer !== undefined) headers.authorization = `Bearer ${bearer}`;
+      if (body !== undefined) headers['content-type'] = 'application/json';
+      return exchange({ ...options, method, path, headers }, body, LIMITS);
+    },
+  };
+}

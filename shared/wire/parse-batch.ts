@@ -1,0 +1,29 @@
+import * as z from 'zod';
+import { Failure } from '../base/failure.ts';
+import { parseJson } from '../base/json.ts';
+import { CHANGED, DUE, MAX_BATCH_EVENTS, REVIEW, type LookEvent } from './protocol.ts';
+
+const text = z.string().max(1024);
+
+const batch = z
+  .array(
+    z.object({
+      specversion: z.literal('1.0'),
+      id: text.min(1),
+      source: text.min(1),
+      type: z.enum([CHANGED, REVIEW, DUE]),
+      data: z.object({
+        object: z.object({ apiVersion: text, kind: text, namespace: text, name: text }),
+        owner: text.optional(),
+      }),
+    }),
+  )
+  .max(MAX_BATCH_EVENTS);
+
+export function parseBatch(body: Buffer): LookEvent[] {
+  const parsed = batch.safeParse(parseJson(body));
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const place = z.core.toDotPath(issue?.path ?? []) || 'the body';
+  throw new Failure('InvalidBatch', `Not a JSON batch of keyferry events, at ${place}: ${issue?.message}`);
+}
