@@ -1,0 +1,88 @@
+import { LRUCache } from 'lru-cache';
+import { MINUTE_MS } from '../base/time.ts';
+import { refOf } from '../cluster/objects.ts';
+import { idOf, isResource, keyOf, NAMESPACE, type ObjectId } from '../cluster/resources.ts';
+import type { Kind } from './kind.ts';
+import { objectPages } from './listing.ts';
+import type { Pass } from './pass.ts';
+import { isShared } from './settings/grants.ts';
+import { SETTINGS } from './system-objects.ts';
+
+/** One kind's objects in one namespace or in all, and which of them name what. */
+interface Index {
+  all: ObjectId[];
+  byReference: Map<string, ObjectId[]>;
+}
+
+// Listing a big namespace for every batch would make a burst of changes cost the square of its size.
+// So a big index is reused for a time in proportion to its size; the tick catches what that misses.
+const BIG_INDEX_OBJECTS = 200;
+const REUSE_MS_PER_OBJECT = 5;
+
+/** Finds the objects that a changed Secret, ConfigMap, Namespace or setting bears on. */
+export class Dependants {
+  readonly #big = new LRUCache<string, { index: Index; untilMs: number }>({ max: 50 });
+  readonly #listing = new Map<string, Promise<Index>>();
+
+  async of(pass: Pass, changed: ObjectId): Promise<ObjectId[]> {
+    const found = await Promise.all(pass.scope.kinds.map((kind) => this.#ofKind(pass, kind, changed)));
+    return found.flat();
+  }
+
+  async #ofKind(pass: Pass, kind: Kind, changed: ObjectId): Promise<ObjectId[]> {
+    const key = keyOf(changed);
+    const { scope, settings } = pass;
+    if (key === keyOf(SETTINGS) || kind.sharedInputs.some((ref) => keyOf(ref) === key)) {
+      return (await listIndex(pass, kind, undefined)).all;
+    }
+    const isNamespace = isResource(NAMESPACE, changed);
+    if (!isNamespace && !kind.related.some((resource) => isResource(resource, changed))) return [];
+    const namespace = isNamespace ? changed.name : changed.namespace;
+    const shared = isShared(settings, namespace);
+    if (!shared && !scope.covers(namespace)) return [];
+    const index = await this.#index(pass, kind, shared ? undefined : namespace);
+    return index.byReference.get(isNamespace ? namespace : key) ?? [];
+  }
+
+  #index(pass: Pass, kind: Kind, namespace: string | undefined): Promise<Index> {
+    const { clock } = pass.runtime;
+    const name = `dependants ${keyOf({ ...kind.resource, namespace: namespace ?? '', name: '' })}`;
+    const list = async (): Promise<Index> => {
+      const index = await listIndex(pass, kind, namespace);
+      const { length } = index.all;
+      const untilMs = clock() + Math.min(length * REUSE_MS_PER_OBJECT, MINUTE_MS);
+      if (length >= BIG_INDEX_OBJECTS) this.#big.set(name, { index, untilMs });
+      else this.#big.delete(name);
+      return index;
+    };
+    const reuseOrList = async (): Promise<Index> => {
+      // A list that is under way may turn out big, and then serves us too.
+      await this.#listing.get(name)?.catch(() => {});
+      const kept = this.#big.get(name);
+      if (kept && kept.untilMs > clock()) return kept.index;
+      const listing = list().finally(() => this.#listing.delete(name));
+      this.#listing.set(name, listing);
+      return listing;
+    };
+    return pass.once(name, reuseOrList);
+  }
+}
+
+async function listIndex(pass: Pass, kind: Kind, namespace: string | undefined): Promise<Index> {
+  const index: Index = { all: [], byReference: new Map() };
+  for await (const page of objectPages(pass.runtime.periodic.cluster, pass.scope, kind, namespace)) {
+    for (const object of page) {
+      const id = idOf(refOf(kind.resource, object));
+      const { inputs, targets } = kind.references(object);
+      index.all.push(id);
+      // A namespace stands under its bare name, for the objects in it and those that write to it.
+      const names = [id.namespace, ...targets.map((ref) => ref.namespace), ...[...inputs, ...targets].map(keyOf)];
+      for (const name of new Set(names)) {
+        const dependants = index.byReference.get(name) ?? [];
+        index.byReference.set(name, dependants);
+        dependants.push(id);
+      }
+    }
+  }
+  return index;
+}

@@ -1,0 +1,30 @@
+import type { BatchReply, LookEvent, WatchPlan, WorkItem } from '../wire/protocol.ts';
+import { Dependants } from './dependants.ts';
+import { handleEvents } from './events.ts';
+import { readFleet, type Fleet } from './fleet.ts';
+import { Runtime, type Dependencies } from './runtime.ts';
+import type { Catalog } from './settings/schema.ts';
+import { Ticker, type TickOptions, type TickSummary } from './tick.ts';
+import { watchPlan } from './watch-plan.ts';
+
+/** All that a host can ask for. Any number of calls may overlap, in one process or in many. */
+export interface Engine {
+  watches(): Promise<WatchPlan>;
+  handleEvents(events: LookEvent[], stopAtMs: number): Promise<BatchReply>;
+  tick(options: TickOptions): Promise<TickSummary>;
+  work(items: WorkItem[], stopAtMs: number): Promise<void>;
+  fleet(): Promise<Fleet>;
+}
+
+export function createEngine(catalog: Catalog, dependencies: Dependencies): Engine {
+  const runtime = new Runtime(catalog, dependencies);
+  const dependants = new Dependants();
+  const ticker = new Ticker(runtime);
+  return {
+    watches: async () => watchPlan(runtime, (await runtime.settings.load(runtime.urgent.cluster)).settings),
+    handleEvents: (events, stopAtMs) => handleEvents(runtime, dependants, events, stopAtMs),
+    tick: (options) => ticker.tick(options),
+    work: (items, stopAtMs) => ticker.work(items, stopAtMs),
+    fleet: () => readFleet(runtime),
+  };
+}

@@ -1,0 +1,81 @@
+import { errorFields } from '../base/failure.ts';
+import { within } from '../base/time.ts';
+import { idOf, keyOf, refTo, type ObjectId } from '../cluster/resources.ts';
+import { CHANGED, DUE, type BatchReply, type EventResult, type LookEvent } from '../wire/protocol.ts';
+import type { Dependants } from './dependants.ts';
+import { openPass, type Pass } from './pass.ts';
+import { reconcile } from './reconcile.ts';
+import type { Runtime } from './runtime.ts';
+import { ownerNamedBy } from './targets/ownership.ts';
+import { watchPlan } from './watch-plan.ts';
+
+interface Handled {
+  result: Omit<EventResult, 'id'>;
+  affected: ObjectId[];
+}
+
+export async function handleEvents(
+  runtime: Runtime,
+  dependants: Dependants,
+  events: LookEvent[],
+  stopAtMs: number,
+): Promise<BatchReply> {
+  const track = events.some(({ type }) => type === CHANGED) ? runtime.urgent : runtime.periodic;
+  const { pass, settings } = await openPass(runtime, { track, stopAtMs });
+  const watchesVersion = watchPlan(runtime, settings).version;
+  if (!pass) return { results: events.map(({ id }) => ({ id })), affected: [], watchesVersion };
+
+  const due = new Set(events.filter(({ type }) => type === DUE).map(({ data }) => keyOf(data.object)));
+  const affected = new Map<string, ObjectId>();
+  const results = await Promise.all(
+    events.map(async ({ id, data }): Promise<EventResult> => {
+      const key = keyOf(data.object);
+      const handled = await pass.once(`event ${key}`, () => handle(pass, dependants, data, due.has(key)));
+      for (const object of handled.affected) affected.set(keyOf(object), object);
+      return { id, ...handled.result };
+    }),
+  );
+  return { results, affected: [...affected.values()], watchesVersion };
+}
+
+async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'], isDue: boolean): Promise<Handled> {
+  const { object, owner = '' } = data;
+  const kind = pass.scope.kindOf(object);
+  if (!kind) {
+    const named = ownerNamedBy(owner, pass.scope.kinds);
+    const others = await findDependants(pass, dependants, [object]);
+    return {
+      result: { retry: others ? undefined : true },
+      affected: [...(named ? [idOf(named.ref)] : []), ...(others ?? [])],
+    };
+  }
+
+  const { state, dueInMs, written } = await reconcile(pass, {
+    kind,
+    ref: refTo(kind.resource, object.namespace, object.name),
+    isDue,
+  });
+  // The forwarder drops the echo of a write, so whoever reads that target is found here.
+  const changed = written.filter(({ changedData }) => changedData).map(({ ref }) => ref);
+  const readers = (await findDependants(pass, dependants, changed))?.filter((id) => keyOf(id) !== keyOf(object));
+  const echoes = readers && written.map(({ uid, resourceVersion }) => ({ uid, resourceVersion }));
+  return { result: { retry: state === 'deferred' || undefined, dueInMs, written: echoes }, affected: readers ?? [] };
+}
+
+/** Undefined if they could not be listed in time. */
+async function findDependants(
+  pass: Pass,
+  dependants: Dependants,
+  changed: ObjectId[],
+): Promise<ObjectId[] | undefined> {
+  if (changed.length === 0) return [];
+  try {
+    const found = Promise.all(changed.map((id) => dependants.of(pass, id)));
+    return (await within<ObjectId[][] | undefined>(pass.remainingMs, found, () => undefined))?.flat();
+  } catch (error) {
+    const fields = errorFields(error);
+    if (pass.isNews(fields.cause))
+      pass.runtime.log('error', 'The objects that a change affects were not found.', fields);
+    return undefined;
+  }
+}

@@ -1,0 +1,72 @@
+import type { CustomObject } from '../cluster/objects.ts';
+import { isMarked, PAUSED } from '../wire/markers.ts';
+import { PAUSED_REASON } from './conditions.ts';
+import type { Health } from './kind.ts';
+import { objectPages } from './listing.ts';
+import { listNamespaceStates, namespaceState } from './namespace-state.ts';
+import { runningPredecessor } from './predecessor.ts';
+import type { Runtime } from './runtime.ts';
+import { Scope } from './settings/scope.ts';
+import { ReadView, SharedReads } from './shared-reads.ts';
+
+export interface FleetRow {
+  kind: string;
+  namespace: string;
+  name: string;
+  ready: boolean;
+  state: 'Synced' | 'Failing' | 'Pending' | 'Paused' | 'LeftAlone';
+  message: string;
+}
+
+export interface Fleet {
+  rows: FleetRow[];
+  settingsProblem: string | undefined;
+}
+
+type Standing = Pick<FleetRow, 'state' | 'message'>;
+
+/** How every object stands, from its stored status and the brakes. It writes nothing and calls no source. */
+export async function readFleet({ kinds, clock, namespace, settings: store, urgent }: Runtime): Promise<Fleet> {
+  const { cluster } = urgent;
+  const { settings, problem } = await store.peek(cluster);
+  if (!settings) throw problem;
+  const scope = new Scope(kinds, settings, namespace);
+  const reads = new SharedReads();
+  const { once } = new ReadView(reads, 0);
+  if (!scope.namespaces) await listNamespaceStates(cluster, reads);
+
+  const brakeOn = async ({ metadata }: CustomObject): Promise<string | undefined> => {
+    if (settings.paused) return 'Paused in the keyferry settings.';
+    if (isMarked(metadata, PAUSED)) return `Paused by ${PAUSED} on the object.`;
+    const state = await namespaceState(cluster, once, metadata.namespace ?? '');
+    return state === 'paused' ? `Paused by ${PAUSED} on the namespace.` : undefined;
+  };
+
+  const rows: FleetRow[] = [];
+  for (const kind of scope.kinds) {
+    const predecessor = await runningPredecessor(cluster, kind, clock());
+    for await (const page of objectPages(cluster, scope, kind)) {
+      for (const object of page) {
+        const { state, message } = standing(await brakeOn(object), predecessor, kind.health(object));
+        const { namespace: objectNamespace = '', name } = object.metadata;
+        rows.push({
+          kind: kind.resource.kind,
+          namespace: objectNamespace,
+          name,
+          ready: state === 'Synced',
+          state,
+          message,
+        });
+      }
+    }
+  }
+  return { rows, settingsProblem: problem?.message };
+}
+
+function standing(brake: string | undefined, predecessor: string | undefined, health: Health | undefined): Standing {
+  if (brake) return { state: 'Paused', message: brake };
+  if (predecessor) return { state: 'LeftAlone', message: predecessor };
+  if (!health) return { state: 'Pending', message: 'The present spec has not been synced yet.' };
+  const { ready, reason, message } = health;
+  return { state: ready ? 'Synced' : reason === PAUSED_REASON ? 'Paused' : 'Failing', message };
+}

@@ -1,0 +1,45 @@
+import type { DataObject } from '../cluster/objects.ts';
+import { keyOf, type Ref } from '../cluster/resources.ts';
+import type { Once } from '../http/once.ts';
+import type { Remote } from '../http/outbound.ts';
+import type { Kind, KindContext, SettingsSection } from './kind.ts';
+import type { Pass } from './pass.ts';
+import { checkReach } from './settings/grants.ts';
+import { payloadDigest } from './targets/payload.ts';
+
+/** A kind's view of the world for one object: every read and connection passes the grants, and inputs are noted. */
+export class GuardedContext implements KindContext {
+  /** The digest of each object that was read, or null if it is absent. */
+  readonly inputs = new Map<string, string | null>();
+  readonly once: Once;
+  readonly #pass: Pass;
+  readonly #kind: Kind;
+  readonly #namespace: string;
+
+  constructor(pass: Pass, kind: Kind, namespace: string, once: Once) {
+    this.#pass = pass;
+    this.#kind = kind;
+    this.#namespace = namespace;
+    this.once = once;
+  }
+
+  settings<T>(section: SettingsSection<T>): T {
+    return this.#pass.settings[section.key] as T;
+  }
+
+  async read(ref: Ref): Promise<DataObject | undefined> {
+    const { cluster, key, settings } = this.#pass;
+    if (!this.#kind.sharedInputs.includes(ref)) checkReach(settings, this.#namespace, ref);
+    const input = await this.once(`input ${keyOf(ref)}`, async () => {
+      const object = await cluster.get<DataObject>(ref);
+      return object && { object, digest: payloadDigest(key, ref, object) };
+    });
+    this.inputs.set(keyOf(ref), input?.digest ?? null);
+    return input?.object;
+  }
+
+  connect(url: URL, builtInHosts: readonly URL[], extraCa?: string): Remote {
+    const { runtime, settings } = this.#pass;
+    return runtime.outbound.connect(url, [...builtInHosts, ...settings.allowedHosts], extraCa);
+  }
+}

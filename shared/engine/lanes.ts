@@ -1,0 +1,22 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+
+/** One concurrency limit for each source, so that a slow one holds up only its own objects. */
+export class Lanes {
+  readonly #width: number;
+  readonly #lanes = new Map<string, { limit: LimitFunction; users: number }>();
+
+  constructor(width: number) {
+    this.#width = width;
+  }
+
+  async run<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const lane = this.#lanes.get(name) ?? { limit: pLimit(this.#width), users: 0 };
+    this.#lanes.set(name, lane);
+    lane.users++;
+    try {
+      return await lane.limit(work);
+    } finally {
+      if (--lane.users === 0) this.#lanes.delete(name);
+    }
+  }
+}

@@ -1,0 +1,108 @@
+import { errorFields } from '../base/failure.ts';
+import { within } from '../base/time.ts';
+import { hasStatus, isTransient } from '../cluster/api-error.ts';
+import type { CustomObject } from '../cluster/objects.ts';
+import { describe, type Ref } from '../cluster/resources.ts';
+import { isMarked, PAUSED } from '../wire/markers.ts';
+import type { Written } from '../wire/protocol.ts';
+import { healthOf } from './conditions.ts';
+import { scheduleOf } from './failure-mark.ts';
+import type { Kind } from './kind.ts';
+import { namespaceState } from './namespace-state.ts';
+import { Stopped, type Pass } from './pass.ts';
+import { logFields, report } from './report.ts';
+import { timerDelayMs } from './schedule.ts';
+import { Sightings, type Seen } from './sightings.ts';
+import { StaleRead, sync, type Attempt } from './sync.ts';
+
+export interface Job {
+  kind: Kind;
+  ref: Ref;
+  isDue: boolean;
+  /** The object, if a list has just brought it. */
+  listed?: Seen;
+}
+
+export interface Result extends Standing {
+  job: Job;
+  fetched: boolean;
+  written: (Written & { ref: Ref; changedData: boolean })[];
+}
+
+interface Standing {
+  /** `held`: paused, or left to the old controller. `deferred`: not handled, so someone must try again. */
+  state: 'synced' | 'failing' | 'held' | 'gone' | 'deferred';
+  message?: string;
+  dueInMs?: number;
+}
+
+const MAX_ATTEMPTS = 6;
+
+/** Handles one object. It never throws, and returns by the time the pass must stop. */
+export async function reconcile(pass: Pass, job: Job): Promise<Result> {
+  const result: Result = { job, state: 'deferred', fetched: false, written: [] };
+  const standing = await within(pass.remainingMs, attemptRepeatedly(pass, result), (): Standing => ({
+    state: 'deferred',
+  }));
+  return { ...result, ...standing };
+}
+
+async function attemptRepeatedly(pass: Pass, result: Result): Promise<Standing> {
+  const { ref, listed } = result.job;
+  const sightings = new Sightings(pass, ref, listed);
+  for (let attempts = 0; attempts < MAX_ATTEMPTS && pass.remainingMs > 0; attempts++) {
+    try {
+      return await attemptOnce(pass, sightings, result);
+    } catch (error) {
+      if (error instanceof Stopped) break;
+      if (error instanceof StaleRead) sightings.refresh();
+      else if (hasStatus(error, 404, 409)) sightings.forget();
+      else return unreported(pass, ref, error);
+    }
+  }
+  return { state: 'deferred' };
+}
+
+async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Promise<Standing> {
+  const { kind, ref, isDue } = result.job;
+  const [object, namespace, predecessor] = await Promise.all([
+    sightings.object(),
+    namespaceState(pass.cluster, sightings.view.once, ref.namespace),
+    pass.predecessorOf(kind),
+  ]);
+  if (!object || object.metadata.deletionTimestamp || namespace === 'terminating') return { state: 'gone' };
+  if (predecessor || namespace === 'paused' || isMarked(object.metadata, PAUSED)) return { state: 'held' };
+
+  const attempt: Attempt = {
+    pass,
+    kind,
+    ref,
+    object,
+    isDue,
+    sightings,
+    onFetch: () => (result.fetched = true),
+    onTargetWritten(write, { metadata: { uid, resourceVersion } }) {
+      result.written.push({ ref: write.ref, changedData: write.changesData, uid, resourceVersion });
+      const verb = write.resourceVersion === undefined ? 'Created' : write.changesData ? 'Updated' : 'Marked';
+      pass.runtime.log('info', `${verb} ${describe(write.ref)}.`, logFields(ref));
+    },
+  };
+  const verdict = await sync(attempt);
+  if (!verdict) return { state: 'failing', message: kind.health(object)?.message, dueInMs: timerFor(attempt, object) };
+  const dueInMs = timerFor(attempt, await report(attempt, verdict));
+  const { ready, message } = healthOf(verdict.outcome);
+  return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, dueInMs };
+}
+
+function timerFor({ pass, kind }: Attempt, object: CustomObject): number | undefined {
+  const nowMs = pass.runtime.clock();
+  return timerDelayMs(scheduleOf(kind, object, nowMs), nowMs);
+}
+
+/** The object itself could not be read or marked, so only the log can tell. */
+function unreported(pass: Pass, ref: Ref, error: unknown): Standing {
+  const fields = errorFields(error);
+  if (pass.isNews(fields.cause))
+    pass.runtime.log('error', `${describe(ref)}: ${fields.cause}`, { ...logFields(ref), ...fields });
+  return { state: isTransient(error) ? 'deferred' : 'failing', message: fields.cause };
+}

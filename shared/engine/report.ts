@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { errorFields } from '../base/failure.ts';
+import type { LogFields } from '../base/log.ts';
+import { kubernetesTime } from '../base/time.ts';
+import type { CustomObject } from '../cluster/objects.ts';
+import { describe, EVENT, idOf, refTo, type ObjectId } from '../cluster/resources.ts';
+import { FAILING } from '../wire/markers.ts';
+import { healthOf } from './conditions.ts';
+import { formatFailureMark, readFailureMark } from './failure-mark.ts';
+import type { Attempt, Verdict } from './sync.ts';
+
+const LONGEST_EVENT_MESSAGE = 1024;
+
+export function logFields({ kind, namespace, name }: ObjectId): LogFields {
+  return { kind, namespace, name };
+}
+
+/**
+ * Records a verdict on the object, and returns the object as it then is. The status patch carries a
+ * resource version, so of overlapping passes only one gets to announce a change.
+ */
+export async function report(attempt: Attempt, { outcome, situation }: Verdict): Promise<CustomObject> {
+  const { pass, kind, ref } = attempt;
+  const { clock, log } = pass.runtime;
+  let { object } = attempt;
+  const presentMark = object.metadata.annotations?.[FAILING];
+
+  const status = kind.status(object, outcome, clock());
+  if (!isDeepStrictEqual(status, object.status)) {
+    await pass.checkRunning();
+    object = await pass.cluster.patch(ref, object.metadata.resourceVersion, { status }, { subresource: 'status' });
+    const { reason, message } = healthOf(outcome);
+    if (outcome.type === 'failed') {
+      log('error', `${describe(ref)}: ${message}`, { ...logFields(ref), reason });
+      await recordEvent(attempt, 'Warning', reason, message);
+    } else if (presentMark !== undefined) {
+      log('info', `${describe(ref)} has recovered.`, logFields(ref));
+      await recordEvent(attempt, 'Normal', 'Recovered', message);
+    }
+  }
+
+  const isMarkRight =
+    situation === undefined ? presentMark === undefined : readFailureMark(object, clock())?.situation === situation;
+  if (isMarkRight) return object;
+  await pass.checkRunning();
+  const mark = situation === undefined ? null : formatFailureMark({ sinceMs: clock(), situation });
+  return pass.cluster.patch(ref, object.metadata.resourceVersion, { metadata: { annotations: { [FAILING]: mark } } });
+}
+
+async function recordEvent(
+  { pass, ref, object }: Attempt,
+  type: string,
+  reason: string,
+  message: string,
+): Promise<void> {
+  const time = kubernetesTime(pass.runtime.clock());
+  const name = `${ref.name.slice(0, 200).replace(/[.-]+$/, '')}.${randomBytes(8).toString('hex')}`;
+  try {
+    await pass.cluster.create(refTo(EVENT, ref.namespace, name), {
+      involvedObject: { ...idOf(ref), uid: object.metadata.uid },
+      type,
+      reason,
+      message: message.slice(0, LONGEST_EVENT_MESSAGE),
+      source: { component: 'keyferry' },
+      firstTimestamp: time,
+      lastTimestamp: time,
+      count: 1,
+    });
+  } catch (error) {
+    // The status and the log already have it.
+    pass.runtime.log('warn', `No event was recorded for ${describe(ref)}.`, errorFields(error));
+  }
+}

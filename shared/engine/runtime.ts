@@ -1,0 +1,57 @@
+import type { Logger } from '../base/log.ts';
+import { SECOND_MS, type Clock } from '../base/time.ts';
+import { ClusterClient } from '../cluster/client.ts';
+import type { Connection } from '../cluster/connection.ts';
+import { Outbound } from '../http/outbound.ts';
+import { loadDigestKey, type DigestKey } from './digest-key.ts';
+import type { Kind } from './kind.ts';
+import { Lanes } from './lanes.ts';
+import type { Catalog } from './settings/schema.ts';
+import { SettingsStore } from './settings/store.ts';
+
+export interface Dependencies {
+  connection: Connection;
+  clock: Clock;
+  log: Logger;
+  /** Work on this namespace alone. */
+  namespace?: string;
+}
+
+/** Connections and limits for one class of work. Events have their own, so they never queue behind a tick. */
+export interface Track {
+  cluster: ClusterClient;
+  lanes: Lanes;
+}
+
+// Two instances that disagree on the key stamp each other's targets again, so neither trusts its copy for long.
+const KEY_REUSE_MS = 30 * SECOND_MS;
+
+/** What one function instance keeps between invocations. All of it is only a cache. */
+export class Runtime {
+  readonly kinds: Kind[];
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly namespace: string | undefined;
+  readonly settings: SettingsStore;
+  readonly outbound = new Outbound();
+  readonly urgent: Track;
+  readonly periodic: Track;
+  #key: { key: DigestKey; readMs: number } | undefined;
+
+  constructor(catalog: Catalog, { connection, clock, log, namespace }: Dependencies) {
+    this.kinds = catalog.kinds;
+    this.clock = clock;
+    this.log = log;
+    this.namespace = namespace;
+    this.settings = new SettingsStore(catalog, log);
+    this.urgent = { cluster: new ClusterClient(connection, { concurrency: 32 }), lanes: new Lanes(64) };
+    this.periodic = { cluster: new ClusterClient(connection, { concurrency: 16 }), lanes: new Lanes(32) };
+  }
+
+  async digestKey(cluster: ClusterClient, afresh: boolean): Promise<DigestKey> {
+    if (afresh || !this.#key || this.clock() - this.#key.readMs > KEY_REUSE_MS) {
+      this.#key = { key: await loadDigestKey(cluster), readMs: this.clock() };
+    }
+    return this.#key.key;
+  }
+}

@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import { MINUTE_MS, SECOND_MS } from '../base/time.ts';
+
+/** The stretch of time that a tick answers for: after `fromMs`, up to and including `toMs`. */
+export interface Window {
+  fromMs: number;
+  toMs: number;
+}
+
+/** Gives the first moment after `afterMs` at which an object is due, and the gap that leads up to it. */
+export type Schedule = (afterMs: number) => { atMs: number; gapMs: number };
+
+const FIRST_RETRY_MS = 2 * SECOND_MS;
+const LONGEST_RETRY_MS = 5 * MINUTE_MS;
+// Two clocks are involved, so a timer may seem to fire just before its moment.
+const TIMER_SLACK_MS = 400;
+
+/** Due once an interval, at a phase that the uid fixes. Whole seconds let objects due together share a call. */
+export function regularSchedule(uid: string, createdMs: number, intervalMs: number): Schedule {
+  return (afterMs) => {
+    const seed = createHash('sha256').update(uid).digest().readUInt32BE();
+    const phaseMs = (seed % Math.ceil(intervalMs / SECOND_MS)) * SECOND_MS;
+    const slot = Math.floor((Math.max(afterMs, createdMs) - phaseMs) / intervalMs) + 1;
+    return { atMs: phaseMs + slot * intervalMs, gapMs: intervalMs };
+  };
+}
+
+/** Each delay is as long as the object has been failing, up to its interval or five minutes. */
+export function retrySchedule(failingSinceMs: number, intervalMs: number): Schedule {
+  const longestMs = Math.min(intervalMs, LONGEST_RETRY_MS);
+  return (afterMs) => {
+    let atMs = failingSinceMs;
+    for (let gapMs = FIRST_RETRY_MS; gapMs < longestMs; gapMs = atMs - failingSinceMs) {
+      atMs += gapMs;
+      if (atMs > afterMs) return { atMs, gapMs };
+    }
+    const steps = Math.max(0, Math.floor((afterMs - atMs) / longestMs)) + 1;
+    return { atMs: atMs + steps * longestMs, gapMs: longestMs };
+  };
+}
+
+export function isDueIn(schedule: Schedule, { fromMs, toMs }: Window): boolean {
+  return schedule(fromMs).atMs <= toMs;
+}
+
+/** The delay for the forwarder's timer; undefined when ticks come often enough. */
+export function timerDelayMs(schedule: Schedule, nowMs: number): number | undefined {
+  const { atMs, gapMs } = schedule(nowMs + TIMER_SLACK_MS);
+  return gapMs < MINUTE_MS ? atMs - nowMs : undefined;
+}

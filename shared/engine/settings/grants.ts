@@ -1,0 +1,57 @@
+import { Failure } from '../../base/failure.ts';
+import { matchesAny, quote } from '../../base/text.ts';
+import { describe, isNamespaceName, isObjectName, type Ref } from '../../cluster/resources.ts';
+import type { Target } from '../kind.ts';
+import { SYSTEM_NAMESPACE } from '../system-objects.ts';
+import type { Settings } from './schema.ts';
+
+const TOKEN_TYPE = 'kubernetes.io/service-account-token';
+
+/** Refuses unless an object in namespace `from` may read and write `ref`. */
+export function checkReach(settings: Settings, from: string, ref: Ref): void {
+  if (!isNamespaceName(ref.namespace) || !isObjectName(ref.name)) {
+    const name = quote(`${ref.namespace}/${ref.name}`);
+    throw new Failure(
+      'InvalidSpec',
+      `${name} is not a valid ${ref.kind} name. Use lower-case letters, digits and "-".`,
+    );
+  }
+  if (ref.namespace === from) return;
+  const refuse = (remedy: string): Failure =>
+    new Failure('NotGranted', `${describe(ref)} is outside namespace ${from}. ${remedy} in the keyferry settings.`);
+  if (matchesAny(settings.namespaces.exclude, ref.namespace)) {
+    throw refuse(`To allow it, take ${ref.namespace} out of namespaces.exclude`);
+  }
+  if (!grantsFor(settings, from).some(({ namespaces }) => opens(namespaces, ref.namespace))) {
+    throw refuse(`To allow it, add {from: [${from}], namespaces: [${ref.namespace}]} to grants`);
+  }
+}
+
+export function checkTarget(settings: Settings, from: string, { ref, secretType, owned }: Target): void {
+  checkReach(settings, from, ref);
+  if (owned && ref.namespace !== from) {
+    const message = `${describe(ref)} cannot have an owner in another namespace. Do not ask for it to be owned.`;
+    throw new Failure('InvalidSpec', message);
+  }
+  // Kubernetes fills such a Secret with a token for any ServiceAccount that it names.
+  if (secretType === TOKEN_TYPE && !grantsFor(settings, from).some((grant) => grant.serviceAccountTokens)) {
+    throw new Failure(
+      'NotGranted',
+      `${describe(ref)} would have type ${TOKEN_TYPE}. To allow it, add {from: [${from}], serviceAccountTokens: true} to grants in the keyferry settings.`,
+    );
+  }
+}
+
+/** Whether objects of other namespaces may refer to something in this one. */
+export function isShared(settings: Settings, namespace: string): boolean {
+  return settings.grants.some(({ namespaces }) => opens(namespaces, namespace));
+}
+
+function grantsFor(settings: Settings, from: string): Settings['grants'] {
+  return settings.grants.filter((grant) => matchesAny(grant.from, from));
+}
+
+// Our own namespace holds the settings and the digest key, so no wildcard opens it.
+function opens(patterns: string[], namespace: string): boolean {
+  return namespace === SYSTEM_NAMESPACE.name ? patterns.includes(namespace) : matchesAny(patterns, namespace);
+}

@@ -1,0 +1,72 @@
+import { loadAll, YAMLException } from 'js-yaml';
+import * as z from 'zod';
+import { Failure } from '../../base/failure.ts';
+import { isHostPattern } from '../../http/host-pattern.ts';
+import type { Kind } from '../kind.ts';
+
+/** All that the engine is given to work on. */
+export interface Catalog {
+  kinds: Kind[];
+  /** Kinds and top-level keys that the settings accept, although this version does nothing with them. */
+  unbuilt: { kinds: string[]; sections: string[] };
+}
+
+const namespacePatterns = z.array(
+  z.string().regex(/^[a-z0-9*-]{1,63}$/, 'expected a namespace name, in which * matches anything'),
+);
+
+export const hostPattern = z
+  .string()
+  .refine(isHostPattern, 'expected an origin with no path, such as https://kms.example.com or https://*.example.com');
+
+const grant = z.strictObject({
+  from: namespacePatterns.min(1),
+  namespaces: namespacePatterns.default([]),
+  identities: z.array(z.enum(['aws', 'gcp', 'azure'])).default([]),
+  serviceAccountTokens: z.boolean().default(false),
+});
+
+const engineSettings = z.strictObject({
+  kinds: z.array(z.string()).optional(),
+  namespaces: z
+    .strictObject({ include: namespacePatterns.default(['*']), exclude: namespacePatterns.default([]) })
+    .prefault({}),
+  allowedHosts: z.array(hostPattern.transform((text) => new URL(text))).default([]),
+  grants: z.array(grant).default([]),
+  paused: z.boolean().default(false),
+});
+
+/** The engine's own keys, and one more for each kind's section. */
+export type Settings = z.output<typeof engineSettings> & Record<string, unknown>;
+
+export function settingsParser({ kinds, unbuilt }: Catalog): (text: string) => Settings {
+  const sections: Record<string, z.ZodType> = {};
+  for (const key of unbuilt.sections) sections[key] = z.looseObject({}).optional();
+  for (const { settings } of kinds) if (settings) sections[settings.key] = settings.schema;
+  const kindNames = [...kinds.map(({ resource }) => resource.kind), ...unbuilt.kinds];
+  const schema = engineSettings.extend({ ...sections, kinds: z.array(z.enum(kindNames)).optional() });
+  return (text) => {
+    const parsed = schema.safeParse(soleDocument(text));
+    if (parsed.success) return parsed.data as Settings;
+    const problems = parsed.error.issues.map(
+      ({ path, message }) => `${z.core.toDotPath(path) || 'top level'}: ${message}`,
+    );
+    throw invalid(problems.slice(0, 5).join('; '));
+  };
+}
+
+function soleDocument(text: string): unknown {
+  let documents: unknown[];
+  try {
+    documents = loadAll(text).filter((document) => document !== null && document !== undefined);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    throw invalid(`line ${(error.mark?.line ?? 0) + 1}: ${error.reason}`);
+  }
+  if (documents.length > 1) throw invalid(`it holds ${documents.length} YAML documents; merge them into one`);
+  return documents[0] ?? {};
+}
+
+function invalid(problem: string): Failure {
+  return new Failure('InvalidSettings', `config.yaml is invalid (${problem}).`);
+}

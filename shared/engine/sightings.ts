@@ -1,0 +1,85 @@
+import type { CustomObject, DataObject } from '../cluster/objects.ts';
+import { keyOf, type Ref } from '../cluster/resources.ts';
+import type { Pass } from './pass.ts';
+import { ReadView } from './shared-reads.ts';
+import { summarise, type LiveTarget } from './targets/live-target.ts';
+
+/** An object with the moments at which its read began and ended. */
+export interface Seen {
+  object: CustomObject;
+  startedAt: number;
+  readAt: number;
+}
+
+/**
+ * What the attempts on one object have read, and when. An update may use only what was read after
+ * its target: then the target's resource version proves that no newer data is being overwritten.
+ */
+export class Sightings {
+  view: ReadView;
+  readonly #pass: Pass;
+  readonly #ref: Ref;
+  readonly #targets = new Map<string, LiveTarget | undefined>();
+  #seen: Seen | undefined;
+  #targetsReadAt = 0;
+  #isFirstAttempt = true;
+
+  constructor(pass: Pass, ref: Ref, listed: Seen | undefined) {
+    this.#pass = pass;
+    this.#ref = ref;
+    this.#seen = listed;
+    this.view = new ReadView(pass.reads, 0);
+  }
+
+  async object(): Promise<CustomObject | undefined> {
+    const { cluster, reads } = this.#pass;
+    const earlier = this.#seen;
+    if (earlier && earlier.startedAt > this.#targetsReadAt) return earlier.object;
+    const startedAt = reads.now();
+    const object = await cluster.get<CustomObject>(this.#ref);
+    const isSame = earlier && earlier.object.metadata.resourceVersion === object?.metadata.resourceVersion;
+    this.#seen = object && { object, startedAt, readAt: isSame ? earlier.readAt : reads.now() };
+    return object;
+  }
+
+  /** With `likelyAbsent` it is not looked for at first: if it does exist, the create fails and we look then. */
+  async target(ref: Ref, likelyAbsent: boolean): Promise<LiveTarget | undefined> {
+    const { cluster, key, reads, listedTargets } = this.#pass;
+    const name = keyOf(ref);
+    if (this.#targets.has(name)) return this.#targets.get(name);
+    let live = this.#isFirstAttempt ? listedTargets?.targets.get(name) : undefined;
+    if (!live && likelyAbsent && this.#isFirstAttempt) return undefined;
+    let readAt = listedTargets?.readAt ?? 0;
+    if (!live) {
+      const object = await cluster.get<DataObject>(ref);
+      live = object && summarise(key, ref, object);
+      readAt = reads.now();
+    }
+    this.#targets.set(name, live);
+    this.#targetsReadAt = Math.max(this.#targetsReadAt, readAt);
+    return live;
+  }
+
+  /** Whether the object was read after its targets, and all else after both. */
+  get isFitForUpdate(): boolean {
+    return (this.#seen?.startedAt ?? 0) > this.#targetsReadAt && this.view.oldestStart > this.#freshFrom;
+  }
+
+  /** The next attempt keeps the targets, and repeats each read that is older. */
+  refresh(): void {
+    this.#isFirstAttempt = false;
+    this.view = new ReadView(this.#pass.reads, this.#freshFrom);
+  }
+
+  /** Someone else wrote in between, so the next attempt reads everything again. */
+  forget(): void {
+    this.#targets.clear();
+    this.#targetsReadAt = this.#pass.reads.now();
+    this.refresh();
+  }
+
+  // A source read from before the object's could pass off old data as the answer to a refresh.
+  get #freshFrom(): number {
+    return Math.max(this.#targetsReadAt, this.#seen?.readAt ?? 0);
+  }
+}

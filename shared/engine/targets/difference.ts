@@ -1,0 +1,117 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { V1OwnerReference } from '@kubernetes/client-node';
+import { Failure } from '../../base/failure.ts';
+import type { Fields } from '../../cluster/client.ts';
+import { describe, keyOf, type Ref } from '../../cluster/resources.ts';
+import { MANAGED, OWNER, STAMP } from '../../wire/markers.ts';
+import type { DigestKey } from '../digest-key.ts';
+import type { Target } from '../kind.ts';
+import type { LiveTarget } from './live-target.ts';
+import { PAYLOAD_FIELDS, payloadDigest, type Payload } from './payload.ts';
+import type { Stamp } from './stamp.ts';
+import { copyable } from './uncopied.ts';
+
+export interface Author {
+  key: DigestKey;
+  owner: Ref;
+  ownerUid: string;
+  inputsDigest: string;
+}
+
+/** A create, or with a resource version a merge patch. */
+export interface TargetWrite {
+  ref: Ref;
+  resourceVersion: string | undefined;
+  fields: Fields;
+  changesData: boolean;
+}
+
+type Entries = Record<string, string>;
+
+/** The write that brings a target in step, if any. Without a payload its data stays as it is. */
+export function difference(
+  author: Author,
+  target: Target,
+  live: LiveTarget | undefined,
+  payload: Payload | undefined,
+): TargetWrite | undefined {
+  const { ref } = target;
+  const dataDigest = payload ? payloadDigest(author.key, ref, payload) : (live?.dataDigest ?? '');
+  const { labels, annotations } = wantedMetadata(author, target, live, dataDigest);
+  const ownerReferences = wantedOwners(author, target, live?.metadata.ownerReferences ?? []);
+  if (!live) {
+    const fields = { metadata: { labels, annotations, ownerReferences }, type: target.secretType, ...payload };
+    return { ref, resourceVersion: undefined, fields, changesData: true };
+  }
+
+  const metadata = {
+    labels: entriesPatch(live.metadata.labels, labels, live.stamp?.labels),
+    annotations: entriesPatch(live.metadata.annotations, annotations, live.stamp?.annotations),
+    ownerReferences: isDeepStrictEqual(ownerReferences, live.metadata.ownerReferences ?? [])
+      ? undefined
+      : ownerReferences,
+  };
+  const changesData = dataDigest !== live.dataDigest;
+  if (!changesData && Object.values(metadata).every((patch) => patch === undefined)) return undefined;
+  if (changesData && live.immutable) {
+    throw new Failure(
+      'TargetImmutable',
+      `${describe(ref)} is immutable and out of date. Delete it to have it made again.`,
+    );
+  }
+  const fields = { metadata, ...(changesData && payload && payloadPatch(live, payload)) };
+  return { ref, resourceVersion: live.metadata.resourceVersion, fields, changesData };
+}
+
+function wantedMetadata(
+  { key, owner, inputsDigest }: Author,
+  target: Target,
+  live: LiveTarget | undefined,
+  dataDigest: string,
+): { labels: Entries; annotations: Entries } {
+  const labels = copyable(target.labels);
+  const annotations = copyable(target.annotations);
+  const stamp: Stamp = {
+    v: 1,
+    key: key.id,
+    inputs: inputsDigest,
+    data: dataDigest,
+    labels: Object.keys(labels).toSorted(),
+    annotations: Object.keys(annotations).toSorted(),
+  };
+  if (target.versionAnnotation) {
+    // A new version restarts workloads, so a takeover, a new digest key and a repair all keep the old one.
+    const isSameData = dataDigest === live?.dataDigest || dataDigest === live?.stamp?.data;
+    const kept = isSameData ? live?.metadata.annotations?.[target.versionAnnotation] : undefined;
+    annotations[target.versionAnnotation] = kept ?? `${key.id}-${dataDigest}`;
+  }
+  return {
+    labels: { ...labels, [MANAGED]: 'true' },
+    annotations: { ...annotations, [OWNER]: keyOf(owner), [STAMP]: JSON.stringify(stamp) },
+  };
+}
+
+/** Matched by name, not uid, so a reference that a restore left dangling is mended. */
+function wantedOwners({ owner, ownerUid }: Author, target: Target, present: V1OwnerReference[]): V1OwnerReference[] {
+  const { apiVersion, kind, name } = owner;
+  const ours = { apiVersion, kind, name, uid: ownerUid, controller: true, blockOwnerDeletion: true };
+  const index = present.findIndex(
+    (reference) => keyOf({ ...reference, namespace: target.ref.namespace }) === keyOf(owner),
+  );
+  return present.toSpliced(index < 0 ? present.length : index, 1, ...(target.owned ? [ours] : []));
+}
+
+function entriesPatch(present: Entries = {}, wanted: Entries, oursBefore: string[] = []): object | undefined {
+  const removed = oursBefore.filter((key) => Object.hasOwn(present, key) && !Object.hasOwn(wanted, key));
+  const changed = Object.entries(wanted).filter(([key, value]) => present[key] !== value);
+  return removed.length + changed.length > 0 ? { ...nulls(removed), ...Object.fromEntries(changed) } : undefined;
+}
+
+function payloadPatch(live: LiveTarget, payload: Payload): object {
+  const used = PAYLOAD_FIELDS.filter((field) => payload[field] ?? live.keys[field].length > 0);
+  return Object.fromEntries(used.map((field) => [field, { ...nulls(live.keys[field]), ...payload[field] }]));
+}
+
+function nulls(keys: string[]): Record<string, null> {
+  return Object.fromEntries(keys.map((key) => [key, null]));
+}

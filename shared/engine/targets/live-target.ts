@@ -1,0 +1,31 @@
+import type { DataObject, Metadata } from '../../cluster/objects.ts';
+import type { Ref } from '../../cluster/resources.ts';
+import type { DigestKey } from '../digest-key.ts';
+import { payloadDigest } from './payload.ts';
+import { readStamp, type Stamp } from './stamp.ts';
+
+/** A target as it is in the cluster, less its values: a tick holds thousands of these. */
+export interface LiveTarget {
+  metadata: Metadata;
+  secretType: string | undefined;
+  immutable: boolean;
+  keys: { data: string[]; binaryData: string[] };
+  dataDigest: string;
+  stamp: Stamp | undefined;
+}
+
+export function summarise(key: DigestKey, ref: Ref, object: DataObject): LiveTarget {
+  return {
+    metadata: object.metadata,
+    secretType: object.type,
+    immutable: object.immutable ?? false,
+    keys: { data: Object.keys(object.data ?? {}), binaryData: Object.keys(object.binaryData ?? {}) },
+    dataDigest: payloadDigest(key, ref, object),
+    stamp: readStamp(object.metadata),
+  };
+}
+
+/** Whether the target holds what we last made from these very inputs. Never so under another digest key. */
+export function isCurrent(live: LiveTarget | undefined, inputsDigest: string): boolean {
+  return live?.stamp?.inputs === inputsDigest && live.stamp.data === live.dataDigest;
+}

@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { NAMESPACE, type Selection } from '../cluster/resources.ts';
+import type { WatchPlan } from '../wire/protocol.ts';
+import type { Runtime } from './runtime.ts';
+import type { Settings } from './settings/schema.ts';
+import { Scope } from './settings/scope.ts';
+import { SETTINGS } from './system-objects.ts';
+
+/** What the forwarder should watch. Without valid settings, only the settings. */
+export function watchPlan(runtime: Runtime, settings: Settings | undefined): WatchPlan {
+  const related: Selection[] = [];
+  const reconciled: Selection[] = [];
+  // Named one by one, as they lie outside the namespaces of a narrowed operator.
+  const single = [SETTINGS];
+  if (settings) {
+    const scope = new Scope(runtime.kinds, settings, runtime.namespace);
+    related.push(...(scope.namespaces ?? [undefined]).map((name) => ({ resource: NAMESPACE, name })));
+    for (const kind of scope.kinds) {
+      reconciled.push(...scope.selections(kind.resource));
+      related.push(...kind.related.flatMap((resource) => scope.selections(resource)));
+      single.push(...kind.sharedInputs);
+    }
+  }
+  related.push(...single.map(({ namespace, name, ...resource }) => ({ resource, namespace, name })));
+
+  const all = [
+    ...related.map((selection) => ({ ...selection, reconciled: false })),
+    ...reconciled.map((selection) => ({ ...selection, reconciled: true })),
+  ];
+  const watches = [...new Map(all.map((watch) => [JSON.stringify(watch), watch])).values()];
+  return { version: createHash('sha256').update(JSON.stringify(watches)).digest('hex').slice(0, 16), watches };
+}
