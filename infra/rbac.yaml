@@ -1,0 +1,76 @@
+# Three accounts: keyferry-function for `keyferry serve`, keyferry-forwarder for `keyferry forward`,
+# and keyferry, with both roles, for `keyferry run`. None of them can delete anything.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: keyferry-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: keyferry-function, namespace: keyferry-system }
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: keyferry-forwarder, namespace: keyferry-system }
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: keyferry, namespace: keyferry-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: keyferry-function
+rules:
+  # patch is for the keyferry.dev/failing annotation.
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [get, list, patch] }
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status], verbs: [patch] }
+  # Some clusters demand this of whoever sets blockOwnerDeletion.
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/finalizers], verbs: [update] }
+  - { apiGroups: [''], resources: [secrets, configmaps], verbs: [get, list, create, patch] }
+  - { apiGroups: [''], resources: [namespaces], verbs: [get, list] }
+  - { apiGroups: [''], resources: [events], verbs: [create] }
+  # The leader Lease of the Hanzo KMS operator, to see whether it still runs.
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cf2b8c44.lux.network], verbs: [list] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: keyferry-function, namespace: keyferry-system }
+rules:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [keyferry-tick], verbs: [get, patch] }
+---
+# The forwarder asks for metadata only, but RBAC has no verb for that.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: keyferry-forwarder
+rules:
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [list, watch] }
+  - { apiGroups: [''], resources: [secrets, configmaps, namespaces], verbs: [list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: keyferry-function
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: keyferry-function }
+subjects:
+  - { kind: ServiceAccount, name: keyferry-function, namespace: keyferry-system }
+  - { kind: ServiceAccount, name: keyferry, namespace: keyferry-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: keyferry-function, namespace: keyferry-system }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: keyferry-function }
+subjects:
+  - { kind: ServiceAccount, name: keyferry-function, namespace: keyferry-system }
+  - { kind: ServiceAccount, name: keyferry, namespace: keyferry-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: keyferry-forwarder
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: keyferry-forwarder }
+subjects:
+  - { kind: ServiceAccount, name: keyferry-forwarder, namespace: keyferry-system }
+  - { kind: ServiceAccount, name: keyferry, namespace: keyferry-system }

@@ -1,0 +1,24 @@
+import type { Clock } from '../base/time.ts';
+import { createEngine, type Engine } from '../engine/engine.ts';
+import type { Dependencies } from '../engine/runtime.ts';
+import type { Catalog } from '../engine/settings/schema.ts';
+import { kmsSecretKind } from '../kinds/kms-secret/kind.ts';
+import { KmsSource } from '../sources/kms/source.ts';
+
+export type { Engine } from '../engine/engine.ts';
+export type { FleetRow } from '../engine/fleet.ts';
+export type { Queue, TickSummary } from '../engine/tick.ts';
+
+export function createCatalog(clock: Clock): Catalog {
+  return {
+    kinds: [kmsSecretKind(new KmsSource(clock))],
+    unbuilt: {
+      kinds: ['KMSPushSecret', 'SealedSecret', 'AzureAppConfigurationProvider', 'AcrPullBinding'],
+      sections: ['sealedSecrets', 'rollout'],
+    },
+  };
+}
+
+export function createApp(dependencies: Dependencies): Engine {
+  return createEngine(createCatalog(dependencies.clock), dependencies);
+}

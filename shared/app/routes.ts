@@ -1,0 +1,40 @@
+import { errorFields } from '../base/failure.ts';
+import type { Logger } from '../base/log.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { JsonAnswer } from '../http/listen.ts';
+import { parseBatch } from '../wire/parse-batch.ts';
+import { EVENTS_PATH, MAX_BATCH_BYTES, WATCHES_PATH } from '../wire/protocol.ts';
+
+/** A request whose caller the host has already authenticated. */
+export interface HttpCall {
+  method: string;
+  path: string;
+  /** Undefined if the host stopped reading at `MAX_BATCH_BYTES`. */
+  body: Buffer | undefined;
+  stopAtMs: number;
+}
+
+/** The function's HTTP interface, the same on every host. */
+export async function answer(
+  engine: Engine,
+  log: Logger,
+  { method, path, body, stopAtMs }: HttpCall,
+): Promise<JsonAnswer> {
+  try {
+    if (method === 'GET' && path === WATCHES_PATH) return { status: 200, json: await engine.watches() };
+    if (method !== 'POST' || path !== EVENTS_PATH) {
+      return refusal(404, `Only GET ${WATCHES_PATH} and POST ${EVENTS_PATH} are served.`);
+    }
+    if (!body || body.length > MAX_BATCH_BYTES) return refusal(413, `A batch may have ${MAX_BATCH_BYTES} bytes.`);
+    return { status: 200, json: await engine.handleEvents(parseBatch(body), stopAtMs) };
+  } catch (error) {
+    const fields = errorFields(error);
+    if (fields.reason === 'InvalidBatch') return refusal(400, fields.cause);
+    log('error', 'A call from the forwarder failed.', fields);
+    return refusal(503, fields.cause);
+  }
+}
+
+export function refusal(status: number, error: string): JsonAnswer {
+  return { status, json: { error } };
+}

@@ -1,0 +1,43 @@
+import { Failure } from '../../base/failure.ts';
+import { quote } from '../../base/text.ts';
+import { checkName } from '../../sources/kms/address.ts';
+import { invalid } from './spec.ts';
+
+const BASE64_SUFFIX = '.b64';
+
+/** The distinct names to fetch. */
+export function checkKeys(keys: string[] = []): string[] {
+  const names = new Set(keys);
+  if (names.size === 0) throw invalid('secretsScope.keys is empty. List the values to sync.');
+  for (const name of names) {
+    checkName('The key', name, 128);
+    if (names.has(name + BASE64_SUFFIX)) {
+      throw invalid(`The keys ${quote(name)} and ${quote(name + BASE64_SUFFIX)} would get the same name. Keep one.`);
+    }
+  }
+  return [...names];
+}
+
+/** A value stored as `X.b64` arrives decoded, as `X`. */
+export function project(values: ReadonlyMap<string, Buffer>): Map<string, Buffer> {
+  return new Map(
+    [...values].map(([name, value]) =>
+      name.endsWith(BASE64_SUFFIX) ? [name.slice(0, -BASE64_SUFFIX.length), decode(name, value)] : [name, value],
+    ),
+  );
+}
+
+// Node's decoder skips what it does not understand, which would turn a damaged value into a wrong one.
+function decode(name: string, value: Buffer): Buffer {
+  const text = value
+    .toString()
+    .trim()
+    .replace(/[\r\n]/g, '');
+  if (text.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(text)) {
+    throw new Failure(
+      'InvalidValue',
+      `The value of ${quote(name)} is not standard, padded base64. Correct it in the KMS.`,
+    );
+  }
+  return Buffer.from(text, 'base64');
+}

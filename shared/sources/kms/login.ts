@@ -1,0 +1,63 @@
+import { Failure } from '../../base/failure.ts';
+import { fieldsOf, parseJson } from '../../base/json.ts';
+import { MINUTE_MS, SECOND_MS, type Clock } from '../../base/time.ts';
+import type { Remote } from '../../http/outbound.ts';
+import { isSuccess, retryAfterMs } from '../../http/transport.ts';
+import type { Dialect } from './dialect.ts';
+import { bodyOf, LoginFailure, unexpected } from './replies.ts';
+
+export interface Credential {
+  clientId: string;
+  clientSecret: string;
+}
+
+export interface Server {
+  remote: Remote;
+  prefix: string;
+  dialect: Dialect;
+}
+
+export interface Token {
+  bearer: string;
+  /** The organisation that the token is for, if it says. */
+  owner: string | undefined;
+  obtainedMs: number;
+}
+
+/** A login's outcome, and the time until which it stands. */
+export interface Login {
+  outcome: Token | LoginFailure;
+  untilMs: number;
+}
+
+// Servers limit logins, and lock an identity out after a few wrong ones, so a refusal is remembered too.
+const REFUSAL_STANDS_MS = 5 * SECOND_MS;
+const LONGEST_WAIT_MS = 5 * MINUTE_MS;
+const DEFAULT_LIFETIME_MS = 60 * MINUTE_MS;
+
+export async function logIn({ remote, prefix, dialect }: Server, credential: Credential, clock: Clock): Promise<Login> {
+  const path = prefix + (dialect === 'infisical' ? '/api/v1/auth/universal-auth/login' : '/v1/kms/auth/login');
+  const reply = await remote.request({ method: 'POST', path, json: credential });
+  const nowMs = clock();
+  const { accessToken, expiresIn } = bodyOf(reply);
+  if (isSuccess(reply) && typeof accessToken === 'string' && /^[!-~]+$/.test(accessToken)) {
+    const { exp, owner } = fieldsOf(parseJson(Buffer.from(accessToken.split('.')[1] ?? '', 'base64url')));
+    // Two of the servers report a day, whatever the token says.
+    const lifetimeMs = Math.min(
+      typeof expiresIn === 'number' && expiresIn > 0 ? expiresIn * SECOND_MS : DEFAULT_LIFETIME_MS,
+      typeof exp === 'number' && exp * SECOND_MS > nowMs ? exp * SECOND_MS - nowMs : Infinity,
+    );
+    const token = { bearer: accessToken, owner: typeof owner === 'string' ? owner : undefined, obtainedMs: nowMs };
+    return { outcome: token, untilMs: nowMs + Math.max(lifetimeMs - MINUTE_MS, lifetimeMs / 2) };
+  }
+
+  const isRejected = [400, 401, 403, 422].includes(reply.status) || (reply.status === 404 && dialect === 'infisical');
+  const { reason, message } = isRejected
+    ? new Failure(
+        'LoginRejected',
+        `${remote.origin} rejected the login (HTTP ${reply.status}). Check clientId and clientSecret.`,
+      )
+    : unexpected(remote, 'the login', reply);
+  const standsMs = isRejected || reply.status === 429 ? (retryAfterMs(reply) ?? REFUSAL_STANDS_MS) : 0;
+  return { outcome: new LoginFailure(reason, message), untilMs: nowMs + Math.min(standsMs, LONGEST_WAIT_MS) };
+}
