@@ -1,0 +1,20 @@
+import type { Receiver } from '../../shared/wire/protocol.ts';
+import { INVOCATION_MS, tickEachMinute } from '../local/scheduler.ts';
+import { appByFlags } from './app-access.ts';
+import type { ClusterFlags, RunFlags } from './flags.ts';
+import { untilStopped } from './lifetime.ts';
+import { log } from './output.ts';
+import { startForwarder } from './start-forwarder.ts';
+
+export async function run(flags: ClusterFlags & RunFlags): Promise<void> {
+  const signal = untilStopped();
+  const { engine, connection } = appByFlags(flags);
+  // A cluster that cannot be reached ends the command here, in one line.
+  await engine.watches();
+  const receiver: Receiver = {
+    watches: () => engine.watches(),
+    deliver: (events) => engine.handleEvents(events, Date.now() + INVOCATION_MS),
+  };
+  await startForwarder(flags, { connection, receiver, signal });
+  await tickEachMinute(engine, log, signal);
+}

@@ -1,0 +1,157 @@
+import { errorFields } from '../../shared/base/failure.ts';
+import type { Logger } from '../../shared/base/log.ts';
+import { hasStatus } from '../../shared/cluster/api-error.ts';
+import { ClusterClient } from '../../shared/cluster/client.ts';
+import type { Connection } from '../../shared/cluster/connection.ts';
+import { refOf, type KubeObject } from '../../shared/cluster/objects.ts';
+import { idOf, isResource, NAMESPACE } from '../../shared/cluster/resources.ts';
+import { watchMetadata } from '../../shared/cluster/watch.ts';
+import { OWNER } from '../../shared/wire/markers.ts';
+import { CHANGED, REVIEW, type Receiver, type Watch } from '../../shared/wire/protocol.ts';
+import { ChangeFilter } from './change-filter.ts';
+import { chore } from './chore.ts';
+import type { Health } from './health.ts';
+import { Outbox } from './outbox.ts';
+
+export interface ForwarderOptions {
+  connection: Connection;
+  receiver: Receiver;
+  health: Health;
+  log: Logger;
+  signal: AbortSignal;
+  /** Forward this namespace alone. */
+  namespace?: string;
+  silenceMs?: number;
+}
+
+const PLAN_DUTY = 'asking the function what to watch';
+
+/** Watches what the function asks for and tells it where to look, until the signal aborts. */
+export class Forwarder {
+  readonly #options: ForwarderOptions;
+  readonly #outbox: Outbox;
+  readonly #filter = new ChangeFilter();
+  readonly #running = new Map<string, { watch: Watch; stop: AbortController }>();
+  readonly #askForPlan: () => void;
+  readonly #askForReview: () => void;
+  #planVersion: string | undefined;
+
+  constructor(options: ForwarderOptions) {
+    const { receiver, log, signal, health, namespace } = options;
+    this.#options = options;
+    this.#outbox = new Outbox({
+      log,
+      signal,
+      receiver: {
+        deliver: async (events) => {
+          const reply = await receiver.deliver(events);
+          if (reply.watchesVersion !== this.#planVersion) this.#askForPlan();
+          return { ...reply, affected: reply.affected.filter((id) => (namespace ?? id.namespace) === id.namespace) };
+        },
+      },
+    });
+    this.#askForPlan = chore({
+      gatherMs: 0,
+      signal,
+      run: () => this.#followPlan(),
+      onError: (error) => {
+        health.broke(PLAN_DUTY);
+        log('error', 'The function did not say what to watch.', errorFields(error));
+      },
+    });
+    this.#askForReview = chore({
+      gatherMs: 100,
+      signal,
+      run: () => this.#review(),
+      onError: (error) => log('error', 'The objects to review could not be listed.', errorFields(error)),
+    });
+  }
+
+  start(): void {
+    this.#askForPlan();
+  }
+
+  async #followPlan(): Promise<void> {
+    const { receiver, health, log, namespace } = this.#options;
+    const plan = await receiver.watches();
+    health.mended(PLAN_DUTY);
+    if (plan.version === this.#planVersion) return;
+    this.#planVersion = plan.version;
+    const wanted = new Map(
+      plan.watches.flatMap((watch) => narrow(watch, namespace)).map((watch) => [dutyOf(watch), watch]),
+    );
+    for (const [duty, { stop }] of this.#running) {
+      if (wanted.has(duty)) continue;
+      stop.abort();
+      this.#running.delete(duty);
+      health.mended(duty);
+    }
+    for (const [duty, watch] of wanted) if (!this.#running.has(duty)) this.#startWatch(duty, watch);
+    log('info', 'Watching.', { watches: wanted.size });
+  }
+
+  #startWatch(duty: string, watch: Watch): void {
+    const { connection, health, log, signal, silenceMs } = this.#options;
+    const stop = new AbortController();
+    this.#running.set(duty, { watch, stop });
+    void watchMetadata(
+      connection,
+      watch,
+      {
+        // A look at each reconciled object covers its inputs and targets too, so those are never listed.
+        started: this.#askForReview,
+        changed: (object, isDeleted) => this.#onChange(watch, object, isDeleted),
+        healthy() {
+          if (health.mended(duty)) log('info', `Resumed ${duty}.`);
+        },
+        broken(error) {
+          if (health.broke(duty)) log('warn', `Stopped ${duty}; trying again.`, errorFields(error));
+        },
+      },
+      { signal: AbortSignal.any([signal, stop.signal]), silenceMs },
+    );
+  }
+
+  #onChange(watch: Watch, object: KubeObject, isDeleted: boolean): void {
+    const { metadata } = object;
+    if (watch.reconciled && isDeleted) this.#filter.forget(metadata);
+    else if (watch.reconciled && !this.#filter.isNews(metadata)) return;
+    this.#outbox.add({
+      object: idOf(refOf(watch.resource, object)),
+      type: CHANGED,
+      owner: metadata.annotations?.[OWNER]?.slice(0, 1024),
+      version: `${metadata.uid}/${metadata.resourceVersion}`,
+    });
+  }
+
+  async #review(): Promise<void> {
+    const cluster = new ClusterClient(this.#options.connection, { concurrency: 1 });
+    this.#filter.clear();
+    for (const { watch } of this.#running.values()) {
+      if (!watch.reconciled) continue;
+      try {
+        for await (const page of cluster.pages(watch, { metadataOnly: true })) {
+          for (const object of page) {
+            if (this.#filter.isNews(object.metadata))
+              this.#outbox.add({ object: idOf(refOf(watch.resource, object)), type: REVIEW });
+          }
+        }
+      } catch (error) {
+        // Its watch asks for a review once the CRD is there.
+        if (!hasStatus(error, 404)) throw error;
+      }
+    }
+    // The settings may have changed unseen as well.
+    this.#askForPlan();
+  }
+}
+
+function narrow(watch: Watch, namespace: string | undefined): Watch[] {
+  const field = isResource(NAMESPACE, watch.resource) ? 'name' : 'namespace';
+  if (namespace === undefined || (field === 'namespace' && watch.name !== undefined)) return [watch];
+  return (watch[field] ?? namespace) === namespace ? [{ ...watch, [field]: namespace }] : [];
+}
+
+function dutyOf({ resource, namespace, name }: Watch): string {
+  return `watching ${resource.apiVersion} ${resource.plural}${name ? `/${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+}

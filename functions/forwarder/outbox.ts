@@ -1,0 +1,179 @@
+import { randomUUID } from 'node:crypto';
+import { errorFields } from '../../shared/base/failure.ts';
+import type { Logger } from '../../shared/base/log.ts';
+import { backoffMs, SECOND_MS } from '../../shared/base/time.ts';
+import { keyOf, type ObjectId } from '../../shared/cluster/resources.ts';
+import { CHANGED, DUE, REVIEW, type EventResult, type LookEvent, type Receiver } from '../../shared/wire/protocol.ts';
+import { Pending, type Notice } from './pending.ts';
+import { Timers } from './timers.ts';
+
+export interface OutboxOptions {
+  receiver: Pick<Receiver, 'deliver'>;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+interface Lane {
+  pending: Pending;
+  /** How many batches may be under way and not yet slow. */
+  slots: number;
+  /** How long to gather notices before a call, which costs money. */
+  lingerMs: number;
+  brisk: number;
+  underWay: number;
+  isScheduled: boolean;
+}
+
+const BATCH_SIZE = 100;
+// A batch that waits on a slow source gives up its slot, so that it delays no other.
+const SLOW_BATCH_MS = SECOND_MS;
+const MAX_UNDER_WAY = 32;
+// An echo often outruns the reply that names it, so a target's event waits this long for its owner's reply.
+const ECHO_WAIT_MS = 10 * SECOND_MS;
+const REMEMBERED_WRITES = 2000;
+const LONGEST_BACKOFF_MS = 15 * SECOND_MS;
+
+/** Sends notices to the function in batches, until each has been handled. */
+export class Outbox {
+  readonly #options: OutboxOptions;
+  readonly #urgent = createLane(3, 0);
+  readonly #background = createLane(2, 20);
+  readonly #dueTimers = new Timers();
+  readonly #retryTimers = new Timers();
+  readonly #awaited = new Set<ReadonlySet<string>>();
+  readonly #echoes = new Set<string>();
+  readonly #idPrefix = randomUUID();
+  #sent = 0;
+  #failures = 0;
+  #isBackingOff = false;
+
+  constructor(options: OutboxOptions) {
+    this.#options = options;
+  }
+
+  add(notice: Notice): void {
+    const lane = notice.type === CHANGED ? this.#urgent : this.#background;
+    lane.pending.add(notice);
+    this.#schedule(lane);
+  }
+
+  #schedule(lane: Lane): void {
+    if (lane.isScheduled || lane.pending.size === 0) return;
+    lane.isScheduled = true;
+    const flush = (): void => {
+      lane.isScheduled = false;
+      this.#flush(lane);
+    };
+    // A lone change goes at once. While calls are under way more are coming, and are worth gathering.
+    const lingerMs = lane.lingerMs + (lane.brisk > 0 ? 10 : 0);
+    if (lingerMs === 0) setImmediate(flush);
+    else setTimeout(flush, lingerMs);
+  }
+
+  #scheduleAll(): void {
+    this.#schedule(this.#urgent);
+    this.#schedule(this.#background);
+  }
+
+  #flush(lane: Lane): void {
+    if (this.#isBackingOff || this.#options.signal.aborted) return;
+    while (lane.brisk < lane.slots && lane.underWay < MAX_UNDER_WAY) {
+      const batch = lane.pending.take(BATCH_SIZE, (notice) => this.#judge(notice));
+      if (batch.length === 0) return;
+      void this.#send(lane, batch);
+    }
+  }
+
+  #judge({ object, type, owner, version }: Notice): 'send' | 'wait' | 'drop' {
+    if (version !== undefined && this.#echoes.delete(version)) return 'drop';
+    const waitsFor = type === CHANGED ? owner : keyOf(object);
+    return waitsFor !== undefined && [...this.#awaited].some((keys) => keys.has(waitsFor)) ? 'wait' : 'send';
+  }
+
+  async #send(lane: Lane, batch: Notice[]): Promise<void> {
+    const keys = new Set(batch.map(({ object }) => keyOf(object)));
+    this.#awaited.add(keys);
+    lane.brisk++;
+    lane.underWay++;
+    const holds = [
+      this.#holdFor(SLOW_BATCH_MS, () => lane.brisk--),
+      this.#holdFor(ECHO_WAIT_MS, () => this.#awaited.delete(keys)),
+    ];
+    try {
+      const events = batch.map((notice) => this.#toEvent(notice));
+      const reply = await this.#options.receiver.deliver(events);
+      this.#failures = 0;
+      const results = new Map(reply.results.map((result) => [result.id, result]));
+      batch.forEach((notice, index) => this.#settle(notice, results.get(events[index]?.id ?? '')));
+      const type = reply.affected.length > BATCH_SIZE ? REVIEW : CHANGED;
+      for (const object of reply.affected) this.add({ object, type });
+    } catch (error) {
+      for (const notice of batch) lane.pending.add({ ...notice, version: undefined });
+      this.#backOff(error);
+    }
+    lane.underWay--;
+    for (const release of holds) release();
+    this.#scheduleAll();
+  }
+
+  /** Runs `release` once: when the returned function is called, or after `limitMs`. */
+  #holdFor(limitMs: number, release: () => unknown): () => void {
+    let isHeld = true;
+    const end = (): void => {
+      if (isHeld) release();
+      isHeld = false;
+      clearTimeout(timer);
+      this.#scheduleAll();
+    };
+    const timer = setTimeout(end, limitMs).unref();
+    return end;
+  }
+
+  #toEvent({ object, type, owner }: Notice): LookEvent {
+    return {
+      specversion: '1.0',
+      id: `${this.#idPrefix}-${++this.#sent}`,
+      source: 'keyferry/forwarder',
+      type,
+      data: { object, owner },
+    };
+  }
+
+  #settle(notice: Notice, result: EventResult | undefined): void {
+    for (const { uid, resourceVersion } of result?.written ?? []) this.#echoes.add(`${uid}/${resourceVersion}`);
+    for (const oldest of this.#echoes) {
+      if (this.#echoes.size <= REMEMBERED_WRITES) break;
+      this.#echoes.delete(oldest);
+    }
+    const { object, owner, retries = 0 } = notice;
+    if (!result || result.retry) {
+      const again: Notice = { object, owner, type: notice.type === DUE ? DUE : REVIEW, retries: retries + 1 };
+      this.#retryTimers.set(object, backoffMs(retries + 1, LONGEST_BACKOFF_MS), () => this.add(again));
+    } else {
+      this.#setDue(object, result.dueInMs);
+    }
+  }
+
+  #setDue(object: ObjectId, dueInMs: number | undefined): void {
+    if (dueInMs === undefined) this.#dueTimers.clear(object);
+    else this.#dueTimers.set(object, dueInMs, () => this.add({ object, type: DUE }));
+  }
+
+  #backOff(error: unknown): void {
+    if (this.#isBackingOff || this.#options.signal.aborted) return;
+    this.#isBackingOff = true;
+    const delayMs = Math.round(backoffMs(++this.#failures, LONGEST_BACKOFF_MS));
+    this.#options.log('error', 'The function did not take a batch of events.', {
+      ...errorFields(error),
+      retryInMs: delayMs,
+    });
+    setTimeout(() => {
+      this.#isBackingOff = false;
+      this.#scheduleAll();
+    }, delayMs).unref();
+  }
+}
+
+function createLane(slots: number, lingerMs: number): Lane {
+  return { pending: new Pending(), slots, lingerMs, brisk: 0, underWay: 0, isScheduled: false };
+}

@@ -1,0 +1,34 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { Server } from 'node:http';
+import type { Engine } from '../../shared/app/app.ts';
+import { answer, refusal } from '../../shared/app/routes.ts';
+import type { Logger } from '../../shared/base/log.ts';
+import { listen, type ListenAddress } from '../../shared/http/listen.ts';
+import { readBody } from '../../shared/http/transport.ts';
+import { MAX_BATCH_BYTES } from '../../shared/wire/protocol.ts';
+import { INVOCATION_MS } from './scheduler.ts';
+
+export interface ServerOptions {
+  address: ListenAddress;
+  token: string;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** The function over plain HTTP, for callers that have the shared token. */
+export function serveFunction(engine: Engine, { address, token, log, signal }: ServerOptions): Promise<Server> {
+  const expected = sha256(`Bearer ${token}`);
+  return listen(address, signal, async (request) => {
+    const { method = '', url = '', headers } = request;
+    if (!timingSafeEqual(sha256(headers.authorization ?? ''), expected)) {
+      return refusal(401, 'The token is not the one that this function was started with.');
+    }
+    const stopAtMs = Date.now() + INVOCATION_MS;
+    return answer(engine, log, { method, path: url, body: await readBody(request, MAX_BATCH_BYTES), stopAtMs });
+  });
+}
+
+// Equal lengths let the comparison take constant time.
+function sha256(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
+}
