@@ -1,0 +1,156 @@
+import { createHmac, randomBytes, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import http, { type IncomingMessage, type ServerResponse } from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { infisicalRoutes } from './kms-infisical.ts';
+import { nativeRoutes } from './kms-native.ts';
+
+export type Dialect = 'hanzo-cloud' | 'lux' | 'hanzo-kms' | 'infisical';
+
+export interface Folder {
+  project: string;
+  environment: string;
+  path: string;
+}
+
+export interface Identity {
+  clientId: string;
+  clientSecret: string;
+  project: string;
+  /** Names that it may not read. */
+  denied?: string[];
+}
+
+export interface Call {
+  method: string;
+  /** As sent, not decoded. */
+  path: string;
+  query: URLSearchParams;
+  bearer: string | undefined;
+  body: string;
+  purpose: 'probe' | 'login' | 'read';
+}
+
+/** An object is sent as JSON, and text as it is. */
+export type Answer = [status: number, body: object | string, headers?: Record<string, string>];
+
+/** Our own imitation of the four KMS servers: their health, login and read routes, with their errors and limits. */
+export class KmsStandIn {
+  readonly dialect: Dialect;
+  calls: Call[] = [];
+  latencyMs = 0;
+  tokenLifetimeSeconds = 3600;
+  clock: () => number = Date.now;
+  /** Runs once the true answer is known, and may delay or replace it. */
+  tamper: ((call: Call, response: ServerResponse) => Promise<Answer | void> | Answer | void) | undefined;
+  /** Infisical only: the folders that each folder imports, by path. */
+  readonly imports = new Map<string, Folder[]>();
+  readonly #server: http.Server;
+  readonly #scheme: string;
+  readonly #values = new Map<string, Map<string, string>>();
+  readonly #identities: Identity[] = [];
+  readonly #tokens = new Map<string, { identity: Identity; expiresMs: number }>();
+  readonly #signingKey = randomBytes(32);
+  #loginTimes: number[] = [];
+
+  private constructor(dialect: Dialect, tls: https.ServerOptions | undefined) {
+    this.dialect = dialect;
+    this.#scheme = tls ? 'https' : 'http';
+    const listener = (request: IncomingMessage, response: ServerResponse): void =>
+      void this.#serve(request, response).catch(() => response.destroy());
+    this.#server = tls ? https.createServer(tls, listener) : http.createServer(listener);
+    this.#server.keepAliveTimeout = 120_000;
+  }
+
+  static async start(dialect: Dialect, tls?: https.ServerOptions): Promise<KmsStandIn> {
+    const kms = new KmsStandIn(dialect, tls);
+    await once(kms.#server.listen(0, '127.0.0.1'), 'listening');
+    return kms;
+  }
+
+  get url(): string {
+    return `${this.#scheme}://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  async stop(): Promise<void> {
+    this.#server.closeAllConnections();
+    await new Promise((resolve) => this.#server.close(resolve));
+  }
+
+  count(purpose: Call['purpose']): number {
+    return this.calls.filter((call) => call.purpose === purpose).length;
+  }
+
+  addIdentity(identity: Identity): void {
+    this.#identities.push(identity);
+  }
+
+  put(folder: Folder, values: Record<string, string>): void {
+    this.#values.set(this.#keyOf(folder), new Map([...(this.valuesIn(folder) ?? []), ...Object.entries(values)]));
+  }
+
+  valuesIn(folder: Folder): Map<string, string> | undefined {
+    return this.#values.get(this.#keyOf(folder));
+  }
+
+  revokeTokens(): void {
+    this.#tokens.clear();
+  }
+
+  /** A JWT for the credential in a login body. */
+  issueToken(body: string): string | 'malformed' | 'rejected' {
+    const { clientId, clientSecret } = JSON.parse(body || '{}') as Partial<Identity>;
+    if (!clientId || !clientSecret) return 'malformed';
+    const identity = this.#identities.find(
+      (known) => known.clientId === clientId && known.clientSecret === clientSecret,
+    );
+    if (!identity) return 'rejected';
+    const exp = Math.floor(this.clock() / 1000) + this.tokenLifetimeSeconds;
+    const claims = { jti: randomUUID(), exp, ...(this.dialect !== 'infisical' && { owner: identity.project }) };
+    const unsigned = [{ alg: 'HS256' }, claims]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+      .join('.');
+    const token = `${unsigned}.${createHmac('sha256', this.#signingKey).update(unsigned).digest('base64url')}`;
+    this.#tokens.set(token, { identity, expiresMs: exp * 1000 });
+    return token;
+  }
+
+  holderOf(bearer = ''): Identity | undefined {
+    const token = this.#tokens.get(bearer);
+    return token && token.expiresMs > this.clock() ? token.identity : undefined;
+  }
+
+  /** Counts this login, and gives the number within the last minute. */
+  recentLogins(): number {
+    this.#loginTimes = [...this.#loginTimes.filter((time) => time > this.clock() - 60_000), this.clock()];
+    return this.#loginTimes.length;
+  }
+
+  // The lux server has one flat store.
+  #keyOf({ project, environment, path }: Folder): string {
+    return JSON.stringify([this.dialect === 'lux' ? '' : project, environment, path]);
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [path = '', query] = (request.url ?? '').split('?');
+    const call: Call = {
+      method: request.method ?? '',
+      path,
+      query: new URLSearchParams(query),
+      bearer: request.headers.authorization?.replace(/^Bearer /, ''),
+      body: request.method === 'GET' ? '' : await text(request),
+      purpose: path.endsWith('/login') ? 'login' : path.includes('/secrets') ? 'read' : 'probe',
+    };
+    this.calls.push(call);
+    const truth = (this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes)(this, call);
+    if (this.latencyMs > 0) await sleep(this.latencyMs);
+    const [status, body, headers] = (await this.tamper?.(call, response)) ?? truth;
+    if (response.headersSent) return;
+    const isText = typeof body === 'string';
+    response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json', ...headers });
+    response.end(isText ? body : JSON.stringify(body));
+  }
+}
