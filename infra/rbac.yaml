@@ -24,7 +24,7 @@ metadata:
 rules:
   # patch is for the keyferry.dev/failing annotation.
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [get, list, patch] }
-  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status], verbs: [patch] }
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status], verbs: [update] }
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/finalizers], verbs: [update] }
   - { apiGroups: [''], resources: [secrets, configmaps], verbs: [get, list, create, patch] }

@@ -3,6 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { bundledLicences } from './build/licences.js';
+import { requiredBuiltins } from './build/required-builtins.js';
 import { slimKubeConfig } from './build/slim-kube-config.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -22,6 +23,6 @@ const { metafile } = await build({
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
-  plugins: [slimKubeConfig],
+  plugins: [slimKubeConfig, requiredBuiltins],
 });
 await writeFile('dist/THIRD-PARTY-LICENSES', await bundledLicences(metafile));

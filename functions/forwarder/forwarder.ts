@@ -7,7 +7,14 @@ import { refOf, type KubeObject } from '../../shared/cluster/objects.ts';
 import { idOf, isResource, NAMESPACE } from '../../shared/cluster/resources.ts';
 import { watchMetadata } from '../../shared/cluster/watch.ts';
 import { OWNER } from '../../shared/wire/markers.ts';
-import { CHANGED, REVIEW, type Receiver, type Watch } from '../../shared/wire/protocol.ts';
+import {
+  CHANGED,
+  MAX_FIELD_LENGTH,
+  REVIEW,
+  type EventType,
+  type Receiver,
+  type Watch,
+} from '../../shared/wire/protocol.ts';
 import { ChangeFilter } from './change-filter.ts';
 import { chore } from './chore.ts';
 import type { Health } from './health.ts';
@@ -116,12 +123,13 @@ export class Forwarder {
     const { metadata } = object;
     if (watch.reconciled && isDeleted) this.#filter.forget(metadata);
     else if (watch.reconciled && !this.#filter.isNews(metadata)) return;
-    this.#outbox.add({
-      object: idOf(refOf(watch.resource, object)),
-      type: CHANGED,
-      owner: metadata.annotations?.[OWNER]?.slice(0, 1024),
-      version: `${metadata.uid}/${metadata.resourceVersion}`,
-    });
+    this.#announce(watch, object, CHANGED);
+  }
+
+  #announce({ resource }: Watch, object: KubeObject, type: EventType): void {
+    const { uid, resourceVersion, annotations } = object.metadata;
+    const owner = annotations?.[OWNER]?.slice(0, MAX_FIELD_LENGTH);
+    this.#outbox.add({ object: idOf(refOf(resource, object)), type, owner, version: { uid, resourceVersion } });
   }
 
   async #review(): Promise<void> {
@@ -132,8 +140,7 @@ export class Forwarder {
       try {
         for await (const page of cluster.pages(watch, { metadataOnly: true })) {
           for (const object of page) {
-            if (this.#filter.isNews(object.metadata))
-              this.#outbox.add({ object: idOf(refOf(watch.resource, object)), type: REVIEW });
+            if (this.#filter.isNews(object.metadata)) this.#announce(watch, object, REVIEW);
           }
         }
       } catch (error) {

@@ -3,7 +3,7 @@ import { errorFields } from '../../shared/base/failure.ts';
 import type { Logger } from '../../shared/base/log.ts';
 import { backoffMs, SECOND_MS } from '../../shared/base/time.ts';
 import { keyOf, type ObjectId } from '../../shared/cluster/resources.ts';
-import { CHANGED, DUE, REVIEW, type EventResult, type LookEvent, type Receiver } from '../../shared/wire/protocol.ts';
+import { CHANGED, DUE, REVIEW, type EventResult, type LookEvent, type Receiver, type Written } from '../../shared/wire/protocol.ts';
 import { Pending, type Notice } from './pending.ts';
 import { Timers } from './timers.ts';
 
@@ -85,7 +85,7 @@ export class Outbox {
   }
 
   #judge({ object, type, owner, version }: Notice): 'send' | 'wait' | 'drop' {
-    if (version !== undefined && this.#echoes.delete(version)) return 'drop';
+    if (version !== undefined && this.#echoes.delete(echoOf(version))) return 'drop';
     const waitsFor = type === CHANGED ? owner : keyOf(object);
     return waitsFor !== undefined && [...this.#awaited].some((keys) => keys.has(waitsFor)) ? 'wait' : 'send';
   }
@@ -129,18 +129,18 @@ export class Outbox {
     return end;
   }
 
-  #toEvent({ object, type, owner }: Notice): LookEvent {
+  #toEvent({ object, type, owner, version }: Notice): LookEvent {
     return {
       specversion: '1.0',
       id: `${this.#idPrefix}-${++this.#sent}`,
       source: 'keyferry/forwarder',
       type,
-      data: { object, owner },
+      data: { object, resourceVersion: version?.resourceVersion, owner },
     };
   }
 
   #settle(notice: Notice, result: EventResult | undefined): void {
-    for (const { uid, resourceVersion } of result?.written ?? []) this.#echoes.add(`${uid}/${resourceVersion}`);
+    for (const written of result?.written ?? []) this.#echoes.add(echoOf(written));
     for (const oldest of this.#echoes) {
       if (this.#echoes.size <= REMEMBERED_WRITES) break;
       this.#echoes.delete(oldest);
@@ -172,6 +172,10 @@ export class Outbox {
       this.#scheduleAll();
     }, delayMs).unref();
   }
+}
+
+function echoOf({ uid, resourceVersion }: Written): string {
+  return `${uid}/${resourceVersion}`;
 }
 
 function createLane(slots: number, lingerMs: number): Lane {

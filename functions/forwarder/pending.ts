@@ -1,13 +1,13 @@
 import { keyOf, type ObjectId } from '../../shared/cluster/resources.ts';
-import { CHANGED, DUE, REVIEW, type EventType } from '../../shared/wire/protocol.ts';
+import { CHANGED, DUE, REVIEW, type EventType, type Written } from '../../shared/wire/protocol.ts';
 
 /** A reason to call the function about one object. */
 export interface Notice {
   object: ObjectId;
   type: EventType;
   owner?: string;
-  /** `uid/resourceVersion`, if this notice stands for nothing but that version of the object. */
-  version?: string;
+  /** Set if this notice stands for nothing but that version of the object. */
+  version?: Written;
   /** How often the function has handed this notice back. */
   retries?: number;
 }

@@ -5,7 +5,7 @@ import { SECOND_MS } from '../base/time.ts';
 import { exchange, isSuccess, retryAfterMs, unreachable } from '../http/transport.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { requestOptions, type Connection } from './connection.ts';
-import type { KubeObject } from './objects.ts';
+import type { CustomObject, KubeObject } from './objects.ts';
 import { collectionPath, describe, objectPath, selectionPath, type Ref, type Selection } from './resources.ts';
 
 export interface ClientOptions {
@@ -50,7 +50,7 @@ const MAX_RETRIES = 10;
 // Objects range from 1 KB to over 1 MB, so each page is sized from the one before.
 const PAGE = { firstItems: 100, mostItems: 500, bytes: 4 * 1024 * 1024 };
 
-/** Raw JSON to and from the API server, so that fields we do not know survive. */
+/** Raw JSON to and from the API server, so that fields we do not know survive. A write returns metadata only. */
 export class ClusterClient {
   readonly #connection: Connection;
   readonly #limit: LimitFunction;
@@ -62,19 +62,26 @@ export class ClusterClient {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** Undefined only when the server says that there is no such object. */
-  async get<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
+  /**
+   * Undefined only when the server says that there is no such object. With `cachedFrom` the server may
+   * answer from its cache, at half the cost, once that has reached this version.
+   */
+  async get<T extends KubeObject>(ref: Ref, cachedFrom?: string): Promise<T | undefined> {
+    const path =
+      objectPath(ref) + (cachedFrom === undefined ? '' : `?resourceVersion=${encodeURIComponent(cachedFrom)}`);
     try {
-      return await this.#object<T>({ action: `get ${describe(ref)}`, method: 'GET', path: objectPath(ref) });
+      return await this.#object<T>({ action: `get ${describe(ref)}`, method: 'GET', path });
     } catch (error) {
+      // A version that the server does not know must not stop us from reading the object.
+      if (cachedFrom !== undefined && error instanceof ApiError) return this.get<T>(ref);
       if (hasStatus(error, 404)) return undefined;
       throw error;
     }
   }
 
-  create<T extends KubeObject>(ref: Ref, fields: Fields, options: WriteOptions = {}): Promise<T> {
+  create(ref: Ref, fields: Fields, options: WriteOptions = {}): Promise<KubeObject> {
     const { apiVersion, kind, namespace, name } = ref;
-    return this.#object<T>({
+    return this.#object({
       action: `create ${describe(ref)}`,
       method: 'POST',
       path: collectionPath(ref, namespace) + writeQuery(options),
@@ -83,19 +90,19 @@ export class ClusterClient {
   }
 
   /** A merge patch that applies only if the object is still at `resourceVersion`. */
-  patch<T extends KubeObject>(
-    ref: Ref,
-    resourceVersion: string,
-    fields: Fields,
-    options: WriteOptions & { subresource?: 'status' } = {},
-  ): Promise<T> {
-    const { subresource } = options;
-    return this.#object<T>({
-      action: `patch ${subresource ? `the ${subresource} of ` : ''}${describe(ref)}`,
+  patch(ref: Ref, resourceVersion: string, fields: Fields, options: WriteOptions = {}): Promise<KubeObject> {
+    return this.#object({
+      action: `patch ${describe(ref)}`,
       method: 'PATCH',
-      path: objectPath(ref) + (subresource ? `/${subresource}` : '') + writeQuery(options),
+      path: objectPath(ref) + writeQuery(options),
       body: { ...fields, metadata: { ...fields.metadata, resourceVersion } },
     });
+  }
+
+  /** Stores the status of `object`, if it is still at its resource version. The server has less to do than for a patch. */
+  updateStatus(ref: Ref, object: CustomObject): Promise<KubeObject> {
+    const action = `update the status of ${describe(ref)}`;
+    return this.#object({ action, method: 'PUT', path: `${objectPath(ref)}/status`, body: object });
   }
 
   async *pages<T extends KubeObject>(selection: Selection, options: ListOptions = {}): AsyncGenerator<T[]> {
@@ -122,14 +129,10 @@ export class ClusterClient {
     return withoutManagedFields((await this.#send<T>(request)).value);
   }
 
-  #send<T>({
-    action,
-    method,
-    path,
-    accept = 'application/json',
-    body,
-  }: ApiRequest): Promise<{ value: T; bytes: number }> {
-    const headers: Record<string, string> = { accept };
+  #send<T>({ action, method, path, accept, body }: ApiRequest): Promise<{ value: T; bytes: number }> {
+    const headers: Record<string, string> = {
+      accept: accept ?? (body ? acceptMetadata('PartialObjectMetadata') : 'application/json'),
+    };
     if (body) headers['content-type'] = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     // Waiting keeps its slot, so a server that sheds load gets less of it.
     return this.#limit(async () => {
@@ -143,7 +146,7 @@ export class ClusterClient {
           if (value === undefined) throw unreachable(options, 'does not answer like a Kubernetes API server');
           return { value: value as T, bytes: reply.body.length };
         }
-        const waitMs = reply.status === 429 || reply.status >= 500 ? retryAfterMs(reply) : undefined;
+        const waitMs = [429, 500, 503].includes(reply.status) ? retryAfterMs(reply) : undefined;
         if (waitMs === undefined || retries === MAX_RETRIES || Date.now() + waitMs > deadlineMs) {
           throw new ApiError(action, reply.status, reply.body);
         }
@@ -166,7 +169,7 @@ function writeQuery({ dryRun }: WriteOptions): string {
   return dryRun ? '?dryRun=All' : '';
 }
 
-// They are often the larger half of an object, and we only ever patch.
+// They are often the larger half of an object, and the server keeps them when a write leaves them out.
 function withoutManagedFields<T extends KubeObject>(object: T): T {
   object.metadata.managedFields = undefined;
   return object;

@@ -1,4 +1,5 @@
 import type { RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Failure } from '../base/failure.ts';
 import { SECOND_MS } from '../base/time.ts';
@@ -7,7 +8,7 @@ import { keptAlive } from '../http/transport.ts';
 export interface Access {
   /** The server's own path prefix, as behind an authenticating proxy; mostly empty. */
   basePath: string;
-  options: RequestOptions & { headers: Record<string, string> };
+  options: Omit<RequestOptions, 'headers'> & { headers: Record<string, string> };
 }
 
 /** How to reach the API server now. Asked before each request, since credentials rotate. */
@@ -33,7 +34,12 @@ export function connect(config: KubeConfig): Connection {
     const { ca, cert, key, servername, rejectUnauthorized = true, auth, agent, headers } = applied;
     const identity = [ca, cert].map(String).join();
     if (pool?.identity !== identity) {
-      const options = keptAlive(server, { ca, cert, key, servername, rejectUnauthorized });
+      // One context for the pool: given the PEM text, the agent would parse it per connection and copy it per request.
+      const options = keptAlive(server, {
+        secureContext: createSecureContext({ ca, cert, key }),
+        servername,
+        rejectUnauthorized,
+      });
       // Only KubeConfig's agent can tunnel through a proxy; it comes with keep-alive off.
       if (cluster.proxyUrl) {
         const tunnel = Object.assign(agent ?? {}, { keepAlive: true });

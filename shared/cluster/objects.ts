@@ -1,5 +1,12 @@
-import type { V1Condition, V1ConfigMap, V1LeaseSpec, V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
-import { refTo, type Ref, type Resource } from './resources.ts';
+import type {
+  V1Condition,
+  V1ConfigMap,
+  V1LeaseSpec,
+  V1ObjectMeta,
+  V1OwnerReference,
+  V1Secret,
+} from '@kubernetes/client-node';
+import { keyOf, refTo, type Ref, type Resource } from './resources.ts';
 
 /** A client-node model as it is on the wire, where times are strings. */
 type Raw<Model> = { [Field in keyof Model]: RawValue<Model[Field]> };
@@ -25,6 +32,10 @@ export type Condition = Raw<V1Condition>;
 
 export function refOf(resource: Resource, { metadata }: KubeObject): Ref {
   return refTo(resource, metadata.namespace ?? '', metadata.name);
+}
+
+export function ownerKey({ apiVersion, kind, name }: V1OwnerReference, namespace: string): string {
+  return keyOf({ apiVersion, kind, namespace, name });
 }
 
 /** The bytes under one key of a Secret. */

@@ -54,6 +54,7 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
     kind,
     ref: refTo(kind.resource, object.namespace, object.name),
     isDue,
+    version: isDue ? undefined : data.resourceVersion,
   });
   // The forwarder drops the echo of a write, so whoever reads that target is found here.
   const changed = written.filter(({ changedData }) => changedData).map(({ ref }) => ref);

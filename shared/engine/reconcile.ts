@@ -12,15 +12,12 @@ import { namespaceState } from './namespace-state.ts';
 import { Stopped, type Pass } from './pass.ts';
 import { logFields, report } from './report.ts';
 import { timerDelayMs } from './schedule.ts';
-import { Sightings, type Seen } from './sightings.ts';
-import { StaleRead, sync, type Attempt } from './sync.ts';
+import { Sightings, type Lead } from './sightings.ts';
+import { Overtaken, StaleRead, sync, type Attempt } from './sync.ts';
 
-export interface Job {
+export interface Job extends Lead {
   kind: Kind;
-  ref: Ref;
   isDue: boolean;
-  /** The object, if a list has just brought it. */
-  listed?: Seen;
 }
 
 export interface Result extends Standing {
@@ -48,22 +45,31 @@ export async function reconcile(pass: Pass, job: Job): Promise<Result> {
 }
 
 async function attemptRepeatedly(pass: Pass, result: Result): Promise<Standing> {
-  const { ref, listed } = result.job;
-  const sightings = new Sightings(pass, ref, listed);
+  const { ref } = result.job;
+  const sightings = new Sightings(pass, result.job);
   for (let attempts = 0; attempts < MAX_ATTEMPTS && pass.remainingMs > 0; attempts++) {
+    let finish = (): void => {};
+    const finished = new Promise<void>((resolve) => (finish = resolve));
     try {
-      return await attemptOnce(pass, sightings, result);
+      return await attemptOnce(pass, sightings, result, finished);
     } catch (error) {
       if (error instanceof Stopped) break;
       if (error instanceof StaleRead) sightings.refresh();
-      else if (hasStatus(error, 404, 409)) sightings.forget();
+      else if (error instanceof Overtaken || hasStatus(error, 404, 409)) sightings.forget();
       else return unreported(pass, ref, error);
+    } finally {
+      finish();
     }
   }
   return { state: 'deferred' };
 }
 
-async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Promise<Standing> {
+async function attemptOnce(
+  pass: Pass,
+  sightings: Sightings,
+  result: Result,
+  finished: Promise<void>,
+): Promise<Standing> {
   const { kind, ref, isDue } = result.job;
   const [object, namespace, predecessor] = await Promise.all([
     sightings.object(),
@@ -80,7 +86,16 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
     object,
     isDue,
     sightings,
-    onFetch: () => (result.fetched = true),
+    async beforeFetch() {
+      await pass.checkRunning();
+      const isFirstSync = object.status === undefined && sightings.isFirstAttempt;
+      const earlier = isFirstSync ? pass.runtime.firstSyncs.claim(object.metadata.uid, finished) : undefined;
+      if (earlier) {
+        await earlier;
+        throw new Overtaken();
+      }
+      result.fetched = true;
+    },
     onTargetWritten(write, { metadata: { uid, resourceVersion } }) {
       result.written.push({ ref: write.ref, changedData: write.changesData, uid, resourceVersion });
       const verb = write.resourceVersion === undefined ? 'Created' : write.changesData ? 'Updated' : 'Marked';

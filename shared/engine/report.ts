@@ -17,7 +17,7 @@ export function logFields({ kind, namespace, name }: ObjectId): LogFields {
 }
 
 /**
- * Records a verdict on the object, and returns the object as it then is. The status patch carries a
+ * Records a verdict on the object, and returns the object as it then is. The status write carries a
  * resource version, so of overlapping passes only one gets to announce a change.
  */
 export async function report(attempt: Attempt, { outcome, situation }: Verdict): Promise<CustomObject> {
@@ -29,7 +29,8 @@ export async function report(attempt: Attempt, { outcome, situation }: Verdict):
   const status = kind.status(object, outcome, clock());
   if (!isDeepStrictEqual(status, object.status)) {
     await pass.checkRunning();
-    object = await pass.cluster.patch(ref, object.metadata.resourceVersion, { status }, { subresource: 'status' });
+    const { metadata } = await pass.cluster.updateStatus(ref, { ...object, status });
+    object = { ...object, metadata, status };
     const { reason, message } = healthOf(outcome);
     if (outcome.type === 'failed') {
       log('error', `${describe(ref)}: ${message}`, { ...logFields(ref), reason });
@@ -45,7 +46,9 @@ export async function report(attempt: Attempt, { outcome, situation }: Verdict):
   if (isMarkRight) return object;
   await pass.checkRunning();
   const mark = situation === undefined ? null : formatFailureMark({ sinceMs: clock(), situation });
-  return pass.cluster.patch(ref, object.metadata.resourceVersion, { metadata: { annotations: { [FAILING]: mark } } });
+  const patch = { metadata: { annotations: { [FAILING]: mark } } };
+  const { metadata } = await pass.cluster.patch(ref, object.metadata.resourceVersion, patch);
+  return { ...object, metadata };
 }
 
 async function recordEvent(

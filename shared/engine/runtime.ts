@@ -4,6 +4,7 @@ import { ClusterClient } from '../cluster/client.ts';
 import type { Connection } from '../cluster/connection.ts';
 import { Outbound } from '../http/outbound.ts';
 import { loadDigestKey, type DigestKey } from './digest-key.ts';
+import { FirstSyncs } from './first-syncs.ts';
 import type { Kind } from './kind.ts';
 import { Lanes } from './lanes.ts';
 import type { Catalog } from './settings/schema.ts';
@@ -23,6 +24,8 @@ export interface Track {
   lanes: Lanes;
 }
 
+const API_REQUESTS_AT_ONCE = 32;
+const FETCHES_PER_SOURCE = 64;
 // Two instances that disagree on the key stamp each other's targets again, so neither trusts its copy for long.
 const KEY_REUSE_MS = 30 * SECOND_MS;
 
@@ -34,6 +37,7 @@ export class Runtime {
   readonly namespace: string | undefined;
   readonly settings: SettingsStore;
   readonly outbound = new Outbound();
+  readonly firstSyncs = new FirstSyncs();
   readonly urgent: Track;
   readonly periodic: Track;
   #key: { key: DigestKey; readMs: number } | undefined;
@@ -44,8 +48,8 @@ export class Runtime {
     this.log = log;
     this.namespace = namespace;
     this.settings = new SettingsStore(catalog, log);
-    this.urgent = { cluster: new ClusterClient(connection, { concurrency: 32 }), lanes: new Lanes(64) };
-    this.periodic = { cluster: new ClusterClient(connection, { concurrency: 16 }), lanes: new Lanes(32) };
+    this.urgent = createTrack(connection);
+    this.periodic = createTrack(connection);
   }
 
   async digestKey(cluster: ClusterClient, afresh: boolean): Promise<DigestKey> {
@@ -54,4 +58,11 @@ export class Runtime {
     }
     return this.#key.key;
   }
+}
+
+function createTrack(connection: Connection): Track {
+  return {
+    cluster: new ClusterClient(connection, { concurrency: API_REQUESTS_AT_ONCE }),
+    lanes: new Lanes(FETCHES_PER_SOURCE),
+  };
 }

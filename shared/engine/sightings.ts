@@ -11,23 +11,32 @@ export interface Seen {
   readAt: number;
 }
 
+/** Where the first attempt can get its object from. */
+export interface Lead {
+  ref: Ref;
+  /** A list has just brought it. */
+  listed?: Seen;
+  /** An event named this version, so the API server's cache will do once it has reached it. */
+  version?: string;
+}
+
 /**
  * What the attempts on one object have read, and when. An update may use only what was read after
  * its target: then the target's resource version proves that no newer data is being overwritten.
  */
 export class Sightings {
   view: ReadView;
+  isFirstAttempt = true;
   readonly #pass: Pass;
-  readonly #ref: Ref;
+  readonly #lead: Lead;
   readonly #targets = new Map<string, LiveTarget | undefined>();
   #seen: Seen | undefined;
   #targetsReadAt = 0;
-  #isFirstAttempt = true;
 
-  constructor(pass: Pass, ref: Ref, listed: Seen | undefined) {
+  constructor(pass: Pass, lead: Lead) {
     this.#pass = pass;
-    this.#ref = ref;
-    this.#seen = listed;
+    this.#lead = lead;
+    this.#seen = lead.listed;
     this.view = new ReadView(pass.reads, 0);
   }
 
@@ -35,8 +44,10 @@ export class Sightings {
     const { cluster, reads } = this.#pass;
     const earlier = this.#seen;
     if (earlier && earlier.startedAt > this.#targetsReadAt) return earlier.object;
-    const startedAt = reads.now();
-    const object = await cluster.get<CustomObject>(this.#ref);
+    const cachedFrom = this.isFirstAttempt ? this.#lead.version : undefined;
+    // The cache may lag, so a copy from there counts as older than everything.
+    const startedAt = cachedFrom === undefined ? reads.now() : 0;
+    const object = await cluster.get<CustomObject>(this.#lead.ref, cachedFrom);
     const isSame = earlier && earlier.object.metadata.resourceVersion === object?.metadata.resourceVersion;
     this.#seen = object && { object, startedAt, readAt: isSame ? earlier.readAt : reads.now() };
     return object;
@@ -47,8 +58,8 @@ export class Sightings {
     const { cluster, key, reads, listedTargets } = this.#pass;
     const name = keyOf(ref);
     if (this.#targets.has(name)) return this.#targets.get(name);
-    let live = this.#isFirstAttempt ? listedTargets?.targets.get(name) : undefined;
-    if (!live && likelyAbsent && this.#isFirstAttempt) return undefined;
+    let live = this.isFirstAttempt ? listedTargets?.targets.get(name) : undefined;
+    if (!live && likelyAbsent && this.isFirstAttempt) return undefined;
     let readAt = listedTargets?.readAt ?? 0;
     if (!live) {
       const object = await cluster.get<DataObject>(ref);
@@ -67,7 +78,7 @@ export class Sightings {
 
   /** The next attempt keeps the targets, and repeats each read that is older. */
   refresh(): void {
-    this.#isFirstAttempt = false;
+    this.isFirstAttempt = false;
     this.view = new ReadView(this.#pass.reads, this.#freshFrom);
   }
 

@@ -25,7 +25,8 @@ export interface Attempt {
   object: CustomObject;
   isDue: boolean;
   sightings: Sightings;
-  onFetch(): void;
+  /** Called once the object has its turn at the source. It may throw to call the fetch off. */
+  beforeFetch(): Promise<void>;
   onTargetWritten(write: TargetWrite, stored: KubeObject): void;
 }
 
@@ -37,6 +38,9 @@ export interface Verdict {
 
 /** An update was about to rest on a read that is older than its target. */
 export class StaleRead extends Error {}
+
+/** Another pass has handled the object since it was read. */
+export class Overtaken extends Error {}
 
 /** What a look finds out, from the cluster alone. */
 interface Look {
@@ -77,8 +81,7 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
       );
     } else {
       await pass.lanes.run(plan.lane, async () => {
-        await pass.checkRunning();
-        attempt.onFetch();
+        await attempt.beforeFetch();
         askedSource = true;
         const effects = await within(FETCH_LIMIT_MS, plan.fetch(), (): Effect[] => {
           askedSource = false;
@@ -92,7 +95,7 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
     }
     return { outcome: success, situation: undefined };
   } catch (error) {
-    if (error instanceof Stopped || error instanceof StaleRead || hasStatus(error, 409)) throw error;
+    if ([Stopped, StaleRead, Overtaken].some((type) => error instanceof type) || hasStatus(error, 409)) throw error;
     const failure = asFailure(attempt, error);
     const situation = look?.situation() ?? pass.key.digest('refusal', keyOf(attempt.ref), failure.message);
     return { outcome: { type: 'failed', failure, askedSource }, situation };

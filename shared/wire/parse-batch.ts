@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { Failure } from '../base/failure.ts';
 import { parseJson } from '../base/json.ts';
-import { CHANGED, DUE, MAX_BATCH_EVENTS, REVIEW, type LookEvent } from './protocol.ts';
+import { CHANGED, DUE, MAX_BATCH_EVENTS, MAX_FIELD_LENGTH, REVIEW, type LookEvent } from './protocol.ts';
 
-const text = z.string().max(1024);
+const text = z.string().max(MAX_FIELD_LENGTH);
 
 const batch = z
   .array(
@@ -14,6 +15,7 @@ const batch = z
       type: z.enum([CHANGED, REVIEW, DUE]),
       data: z.object({
         object: z.object({ apiVersion: text, kind: text, namespace: text, name: text }),
+        resourceVersion: text.optional(),
         owner: text.optional(),
       }),
     }),
@@ -24,6 +26,6 @@ export function parseBatch(body: Buffer): LookEvent[] {
   const parsed = batch.safeParse(parseJson(body));
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
-  const place = z.core.toDotPath(issue?.path ?? []) || 'the body';
+  const place = toDotPath(issue?.path ?? []) || 'the body';
   throw new Failure('InvalidBatch', `Not a JSON batch of keyferry events, at ${place}: ${issue?.message}`);
 }

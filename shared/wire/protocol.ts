@@ -4,6 +4,7 @@ export const WATCHES_PATH = '/v1/watches';
 export const EVENTS_PATH = '/v1/events';
 export const BATCH_CONTENT_TYPE = 'application/cloudevents-batch+json';
 export const MAX_BATCH_EVENTS = 500;
+export const MAX_FIELD_LENGTH = 512;
 export const MAX_BATCH_BYTES = 1024 * 1024;
 
 /** Something just changed. It goes before periodic work. */
@@ -22,6 +23,8 @@ export interface LookEvent {
   type: EventType;
   data: {
     object: ObjectId;
+    /** The version that the forwarder saw. */
+    resourceVersion?: string;
     /** Our owner marker, if the object is a target. */
     owner?: string;
   };

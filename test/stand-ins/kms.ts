@@ -100,8 +100,8 @@ export class KmsStandIn {
     this.#tokens.clear();
   }
 
-  /** A JWT for the credential in a login body. */
-  issueToken(body: string): string | 'malformed' | 'rejected' {
+  /** A JWT for the credential in a login body, or the word "malformed" or "rejected". */
+  issueToken(body: string): string {
     const { clientId, clientSecret } = JSON.parse(body || '{}') as Partial<Identity>;
     if (!clientId || !clientSecret) return 'malformed';
     const identity = this.#identities.find(

@@ -1,5 +1,6 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { Failure } from '../../base/failure.ts';
 import { isHostPattern } from '../../http/host-pattern.ts';
 import type { Kind } from '../kind.ts';
@@ -47,10 +48,8 @@ export function settingsParser({ kinds, unbuilt }: Catalog): (text: string) => S
   const schema = engineSettings.extend({ ...sections, kinds: z.array(z.enum(kindNames)).optional() });
   return (text) => {
     const parsed = schema.safeParse(soleDocument(text));
-    if (parsed.success) return parsed.data as Settings;
-    const problems = parsed.error.issues.map(
-      ({ path, message }) => `${z.core.toDotPath(path) || 'top level'}: ${message}`,
-    );
+    if (parsed.success) return parsed.data;
+    const problems = parsed.error.issues.map(({ path, message }) => `${toDotPath(path) || 'top level'}: ${message}`);
     throw invalid(problems.slice(0, 5).join('; '));
   };
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { V1OwnerReference } from '@kubernetes/client-node';
 import { Failure } from '../../base/failure.ts';
 import type { Fields } from '../../cluster/client.ts';
+import { ownerKey } from '../../cluster/objects.ts';
 import { describe, keyOf, type Ref } from '../../cluster/resources.ts';
 import { MANAGED, OWNER, STAMP } from '../../wire/markers.ts';
 import type { DigestKey } from '../digest-key.ts';
@@ -95,9 +96,7 @@ function wantedMetadata(
 function wantedOwners({ owner, ownerUid }: Author, target: Target, present: V1OwnerReference[]): V1OwnerReference[] {
   const { apiVersion, kind, name } = owner;
   const ours = { apiVersion, kind, name, uid: ownerUid, controller: true, blockOwnerDeletion: true };
-  const index = present.findIndex(
-    (reference) => keyOf({ ...reference, namespace: target.ref.namespace }) === keyOf(owner),
-  );
+  const index = present.findIndex((reference) => ownerKey(reference, target.ref.namespace) === keyOf(owner));
   return present.toSpliced(index < 0 ? present.length : index, 1, ...(target.owned ? [ours] : []));
 }
 

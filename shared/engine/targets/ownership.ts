@@ -1,6 +1,6 @@
 import { Failure } from '../../base/failure.ts';
 import { quote } from '../../base/text.ts';
-import type { CustomObject, Metadata } from '../../cluster/objects.ts';
+import { ownerKey, type CustomObject, type Metadata } from '../../cluster/objects.ts';
 import { describe, isNamespaceName, isObjectName, keyOf, refTo, type Ref } from '../../cluster/resources.ts';
 import { ADOPT, isMarked, OWNER } from '../../wire/markers.ts';
 import type { Kind, Target } from '../kind.ts';
@@ -53,7 +53,7 @@ export function ownerNamedBy(marker: string, kinds: Kind[]): { kind: Kind; ref: 
 /** Another object that holds the target and still wants it. */
 async function rivalFor(claim: Claim, target: Ref, metadata: Metadata): Promise<Ref | undefined> {
   const controller = metadata.ownerReferences?.find((reference) => reference.controller);
-  const marker = metadata.annotations?.[OWNER] ?? (controller && keyOf({ ...controller, namespace: target.namespace }));
+  const marker = metadata.annotations?.[OWNER] ?? (controller && ownerKey(controller, target.namespace));
   const holder = marker === undefined || marker === keyOf(claim.owner) ? undefined : ownerNamedBy(marker, claim.kinds);
   const object = holder && (await claim.get(holder.ref));
   const stillWants = object && holder.kind.references(object).targets.some((ref) => keyOf(ref) === keyOf(target));

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import pMap from 'p-map';
 import { Failure } from '../../base/failure.ts';
 import { fieldsOf, parseJson } from '../../base/json.ts';
 import { isSuccess } from '../../http/transport.ts';
@@ -10,17 +10,13 @@ const PARALLEL_READS = 4;
 
 /** The native servers list no values, so each takes a request. */
 export const readNative: FolderReader = async (session, folder, names) => {
-  const limit = pLimit(PARALLEL_READS);
-  try {
-    const base = folderPath(session, folder);
-    const query = new URLSearchParams({ env: folder.environment }).toString();
-    return await limit.map(names, (name) => {
-      const path = `${base}/${escapeSegment(name)}?${query}`;
-      return session.once(path, () => readValue(session, path));
-    });
-  } finally {
-    limit.clearQueue();
-  }
+  const base = folderPath(session, folder);
+  const query = new URLSearchParams({ env: folder.environment }).toString();
+  const lookUp = (name: string): Promise<Lookup> => {
+    const path = `${base}/${escapeSegment(name)}?${query}`;
+    return session.once(path, () => readValue(session, path));
+  };
+  return pMap(names, lookUp, { concurrency: PARALLEL_READS });
 };
 
 function folderPath({ dialect, prefix, remote }: Session, { project, path }: Folder): string {

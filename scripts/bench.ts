@@ -1,0 +1,22 @@
+import { cpus } from 'node:os';
+import { latency } from './bench/latency.ts';
+import { memory } from './bench/memory.ts';
+import { newFleet } from './bench/new-fleet.ts';
+import { Rig } from './bench/rig.ts';
+import { unchangedFleet } from './bench/unchanged-fleet.ts';
+
+const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
+  new: newFleet,
+  unchanged: unchangedFleet,
+  latency,
+  memory,
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
+console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.version}\n`);
+for (const name of chosen) {
+  const scenario = SCENARIOS[name];
+  if (!scenario) throw new Error(`There is no scenario "${name}". Choose from: ${Object.keys(SCENARIOS).join(', ')}.`);
+  await Rig.around(scenario);
+  console.log();
+}

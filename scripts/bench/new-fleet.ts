@@ -1,0 +1,105 @@
+import pLimit from 'p-limit';
+import { kubernetesTime } from '../../shared/base/time.ts';
+
+import { objectPath, refTo, SECRET } from '../../shared/cluster/resources.ts';
+import { keyferry } from '../local-cluster/operator.ts';
+import type { Child } from '../local-cluster/processes.ts';
+import { median, printRatio, timeMs } from './figures.ts';
+import { KMS_SECRET, MODES, valuesAt, type FleetShape, type Member, type Rig } from './rig.ts';
+
+const ROUNDS = 3;
+const CONDITION_TYPES = ['kms.hanzo.ai/LoadedKMSToken', 'kms.hanzo.ai/ReadyToSyncSecrets', 'Ready'];
+
+/** The two writes that one object needs, and nothing else. */
+async function writeDirectly(rig: Rig, { ref, path }: Member): Promise<void> {
+  await rig.plane.admin.client.create(refTo(SECRET, ref.namespace, ref.name), { stringData: valuesAt(path) });
+  const condition = { status: 'True', reason: 'OK', message: 'Synced.', observedGeneration: 1 };
+  const conditions = CONDITION_TYPES.map((type) => ({
+    ...condition,
+    type,
+    lastTransitionTime: kubernetesTime(Date.now()),
+  }));
+  await rig.plane.admin.request(
+    'PATCH',
+    `${objectPath(ref)}/status`,
+    { status: { conditions } },
+    'application/merge-patch+json',
+  );
+}
+
+/** From the start of `begin` until a watch has seen `changes` changes of the objects. The floor is timed by the same watch. */
+async function timeUntil(rig: Rig, changes: number, begin: () => Promise<unknown>): Promise<number> {
+  const { promise: allSeen, resolve } = Promise.withResolvers<void>();
+  let seen = 0;
+  const stop = await rig.observe(KMS_SECRET, () => ++seen === changes && resolve());
+  return timeMs(() => Promise.all([begin(), allSeen])).finally(stop);
+}
+
+/** Each trial gets a fleet of its own, and gives the time until every object has its status. */
+type Trial = (members: Member[]) => Promise<number>;
+
+/** The objects are there, and the operator starts. Its start-up counts. */
+function waitingTrials(rig: Rig): [string, Trial][] {
+  const started =
+    (start: () => Promise<Child[]>): Trial =>
+    async (members) => {
+      await Promise.all(members.map((member) => rig.create(member)));
+      let processes: Child[] = [];
+      const elapsedMs = await timeUntil(rig, members.length, async () => (processes = await start()));
+      await Promise.all(processes.map((child) => child.stop()));
+      return elapsedMs;
+    };
+  const floor: Trial = async (members) => {
+    await Promise.all(members.map((member) => rig.create(member)));
+    return timeUntil(rig, members.length, () => pLimit(16).map(members, (member) => writeDirectly(rig, member)));
+  };
+  return [
+    ['floor', floor],
+    ['resync', started(async () => [keyferry(['resync', '--kubeconfig', rig.accounts.function])])],
+    ...MODES.map((mode): [string, Trial] => [mode, started(() => rig.start(mode))]),
+  ];
+}
+
+/** The operator runs, and the objects are applied. Applying them counts, for the floor too. */
+function arrivingTrials(rig: Rig): [string, Trial][] {
+  const apply = (members: Member[], each: (member: Member) => Promise<unknown>): Promise<number> =>
+    timeUntil(rig, 2 * members.length, () => pLimit(16).map(members, each));
+  return [
+    ['floor', (members) => apply(members, (member) => rig.create(member).then(() => writeDirectly(rig, member)))],
+    ...MODES.map((mode): [string, Trial] => [
+      mode,
+      (members) => rig.whileRunning(mode, () => apply(members, (member) => rig.create(member))),
+    ]),
+  ];
+}
+
+async function compare(
+  rig: Rig,
+  title: string,
+  shape: FleetShape,
+  trials: [string, Trial][],
+  target?: number,
+): Promise<void> {
+  console.log(`${shape.objects} new objects in ${shape.namespaces} namespaces, ${title}`);
+  const samples = new Map(trials.map(([name]) => [name, [] as number[]]));
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [name, trial] of trials) {
+      const members = await rig.prepare(shape);
+      samples.get(name)?.push(await trial(members));
+      await rig.verify(members);
+      await rig.remove(members);
+    }
+  }
+  const floor = samples.get('floor') ?? [];
+  samples.delete('floor');
+  for (const [name, times] of samples) {
+    const ratios = times.map((time, round) => time / (floor[round] ?? Number.NaN));
+    printRatio(name, ratios, target, `${median(times).toFixed(0)} ms, floor ${median(floor).toFixed(0)} ms`);
+  }
+}
+
+export async function newFleet(rig: Rig): Promise<void> {
+  await compare(rig, 'there when the operator starts', { objects: 200, namespaces: 1 }, waitingTrials(rig));
+  await compare(rig, 'there when the operator starts', { objects: 2000, namespaces: 1 }, waitingTrials(rig), 1.5);
+  await compare(rig, 'applied while it runs', { objects: 2000, namespaces: 100 }, arrivingTrials(rig), 1.5);
+}

@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Fields } from '../../shared/cluster/client.ts';
+import { refOf, secretValue, type DataObject, type KubeObject } from '../../shared/cluster/objects.ts';
+import { collectionPath, NAMESPACE, refTo, SECRET, type Ref, type Resource } from '../../shared/cluster/resources.ts';
+import { watchMetadata } from '../../shared/cluster/watch.ts';
+import { SETTINGS } from '../../shared/engine/system-objects.ts';
+import { KmsStandIn } from '../../test/stand-ins/kms.ts';
+import { ControlPlane } from '../local-cluster/control-plane.ts';
+import { install, keyferry, logged, startHalves, type Accounts } from '../local-cluster/operator.ts';
+import type { Child } from '../local-cluster/processes.ts';
+
+export const KMS_SECRET: Resource = { apiVersion: 'kms.hanzo.ai/v1', kind: 'KMSSecret', plural: 'kmssecrets' };
+export const KEYS = ['USER', 'PASSWORD', 'URL'];
+
+export type Mode = 'run' | 'serve + forward';
+export const MODES: Mode[] = ['run', 'serve + forward'];
+
+export interface Member {
+  ref: Ref;
+  /** Its folder in the KMS. */
+  path: string;
+  resyncInterval: number;
+}
+
+export interface FleetShape {
+  objects: number;
+  namespaces: number;
+  /** Fewer folders than objects makes objects share values. */
+  folders?: number;
+  resyncInterval?: number;
+}
+
+/** A control plane and a stand-in KMS, with the means to make and remove fleets. */
+export class Rig {
+  readonly plane: ControlPlane;
+  readonly kms: KmsStandIn;
+  readonly accounts: Accounts;
+  #fleets = 0;
+
+  private constructor(plane: ControlPlane, kms: KmsStandIn, accounts: Accounts) {
+    this.plane = plane;
+    this.kms = kms;
+    this.accounts = accounts;
+  }
+
+  static async around(scenario: (rig: Rig) => Promise<void>): Promise<void> {
+    const plane = await ControlPlane.start();
+    const kms = await KmsStandIn.start('lux');
+    try {
+      kms.addIdentity({ clientId: 'bench', clientSecret: 'bench', project: 'acme' });
+      const accounts = await install(plane);
+      await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': `allowedHosts: [${kms.url}]` } });
+      await scenario(new Rig(plane, kms, accounts));
+    } finally {
+      await kms.stop();
+      await plane.stop();
+    }
+  }
+
+  /** Makes the namespaces, credentials and values, but not yet the objects. */
+  async prepare({ objects, namespaces, folders = objects, resyncInterval = 86_400 }: FleetShape): Promise<Member[]> {
+    const { client } = this.plane.admin;
+    const fleet = `fleet${++this.#fleets}`;
+    for (let index = 0; index < namespaces; index++) {
+      await client.create(refTo(NAMESPACE, '', `${fleet}-${index}`), {});
+      const stringData = { clientId: 'bench', clientSecret: 'bench' };
+      await client.create(refTo(SECRET, `${fleet}-${index}`, 'login'), { stringData });
+    }
+    return Array.from({ length: objects }, (_, index) => {
+      const path = `${fleet}/app-${index % folders}`;
+      this.kms.put({ project: 'acme', environment: 'prod', path }, valuesAt(path));
+      return { ref: refTo(KMS_SECRET, `${fleet}-${index % namespaces}`, `app-${index}`), path, resyncInterval };
+    });
+  }
+
+  create({ ref, path, resyncInterval }: Member): Promise<KubeObject> {
+    const spec: Fields = {
+      hostAPI: this.kms.url,
+      resyncInterval,
+      authentication: {
+        universalAuth: {
+          credentialsRef: { secretName: 'login', secretNamespace: ref.namespace },
+          secretsScope: { projectSlug: 'acme', envSlug: 'prod', secretsPath: path, keys: KEYS },
+        },
+      },
+      managedKubeSecretReferences: [{ secretName: ref.name, secretNamespace: ref.namespace }],
+    };
+    return this.plane.admin.client.create(ref, { spec });
+  }
+
+  /** Throws unless each member's Secret holds its values. */
+  async verify(members: Member[]): Promise<void> {
+    const paths = new Map(members.map(({ ref, path }) => [`${ref.namespace}/${ref.name}`, path]));
+    for await (const page of this.plane.admin.client.pages<DataObject>({ resource: SECRET })) {
+      for (const secret of page) {
+        const { namespace, name } = refOf(SECRET, secret);
+        const wanted = Object.entries(valuesAt(paths.get(`${namespace}/${name}`) ?? ''));
+        if (wanted.every(([key, value]) => secretValue(secret, key)?.toString() === value))
+          paths.delete(`${namespace}/${name}`);
+      }
+    }
+    if (paths.size > 0) throw new Error(`${paths.size} Secrets are missing or wrong.`);
+  }
+
+  async remove(members: Member[]): Promise<void> {
+    const namespaces = [...new Set(members.map(({ ref }) => ref.namespace))];
+    for (const resource of [KMS_SECRET, SECRET]) {
+      await Promise.all(namespaces.map((name) => this.plane.admin.request('DELETE', collectionPath(resource, name))));
+    }
+    this.kms.calls = [];
+  }
+
+  /** Calls `onChange` for each change from now on, until the returned function is called. */
+  async observe(resource: Resource, onChange: (object: KubeObject) => void): Promise<() => void> {
+    const stop = new AbortController();
+    await new Promise<void>((healthy) => {
+      const listener = { started() {}, changed: onChange, healthy, broken() {} };
+      void watchMetadata(this.plane.admin.connection, { resource }, listener, { signal: stop.signal });
+    });
+    return () => stop.abort();
+  }
+
+  /** The operator's processes, the one that watches last. */
+  async start(mode: Mode): Promise<Child[]> {
+    if (mode !== 'run') return Object.values(await startHalves(this.accounts));
+    const run = keyferry(['run', '--kubeconfig', this.accounts.standalone]);
+    await logged(run, 'Watching.');
+    return [run];
+  }
+
+  async whileRunning<T>(mode: Mode, work: (processes: Child[]) => Promise<T>): Promise<T> {
+    const processes = await this.start(mode);
+    try {
+      // Until its watches are open, a new object would be found by the first review instead.
+      await sleep(500);
+      return await work(processes);
+    } finally {
+      await Promise.all(processes.map((child) => child.stop()));
+    }
+  }
+}
+
+export function valuesAt(path: string): Record<string, string> {
+  return Object.fromEntries(KEYS.map((key) => [key, `${key}-of-${path}`.padEnd(48, '0')]));
+}
