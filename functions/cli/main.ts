@@ -53,7 +53,10 @@ command('forward', 'watch the cluster, and tell the function where to look')
   .requiredOption('--url <url>', 'the address of the function', parseUrl)
   .addOption(tokenOption)
   .addOption(healthOption)
-  .action(async (flags: ClusterFlags & ForwardFlags) => (await import('./forward.ts')).forward(flags));
+  .action(async (flags: ClusterFlags & ForwardFlags) => {
+    (await import('../forwarder/small-footprint.ts')).preferSmallFootprint();
+    await (await import('./forward.ts')).forward(flags);
+  });
 
 command('resync', 'run one tick, then exit')
   .option('--all', 'treat every object as due')

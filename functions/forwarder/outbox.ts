@@ -3,7 +3,15 @@ import { errorFields } from '../../shared/base/failure.ts';
 import type { Logger } from '../../shared/base/log.ts';
 import { backoffMs, SECOND_MS } from '../../shared/base/time.ts';
 import { keyOf, type ObjectId } from '../../shared/cluster/resources.ts';
-import { CHANGED, DUE, REVIEW, type EventResult, type LookEvent, type Receiver, type Written } from '../../shared/wire/protocol.ts';
+import {
+  CHANGED,
+  DUE,
+  REVIEW,
+  type EventResult,
+  type LookEvent,
+  type Receiver,
+  type Written,
+} from '../../shared/wire/protocol.ts';
 import { Pending, type Notice } from './pending.ts';
 import { Timers } from './timers.ts';
 

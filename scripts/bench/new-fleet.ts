@@ -38,8 +38,13 @@ async function timeUntil(rig: Rig, changes: number, begin: () => Promise<unknown
 /** Each trial gets a fleet of its own, and gives the time until every object has its status. */
 type Trial = (members: Member[]) => Promise<number>;
 
+interface Trials {
+  floor: Trial;
+  ours: [name: string, Trial][];
+}
+
 /** The objects are there, and the operator starts. Its start-up counts. */
-function waitingTrials(rig: Rig): [string, Trial][] {
+function waitingTrials(rig: Rig): Trials {
   const started =
     (start: () => Promise<Child[]>): Trial =>
     async (members) => {
@@ -53,48 +58,55 @@ function waitingTrials(rig: Rig): [string, Trial][] {
     await Promise.all(members.map((member) => rig.create(member)));
     return timeUntil(rig, members.length, () => pLimit(16).map(members, (member) => writeDirectly(rig, member)));
   };
-  return [
-    ['floor', floor],
-    ['resync', started(async () => [keyferry(['resync', '--kubeconfig', rig.accounts.function])])],
-    ...MODES.map((mode): [string, Trial] => [mode, started(() => rig.start(mode))]),
-  ];
+  return {
+    floor,
+    ours: [
+      ['resync', started(async () => [keyferry(['resync', '--kubeconfig', rig.accounts.function])])],
+      ...MODES.map((mode): [string, Trial] => [mode, started(() => rig.start(mode))]),
+    ],
+  };
 }
 
 /** The operator runs, and the objects are applied. Applying them counts, for the floor too. */
-function arrivingTrials(rig: Rig): [string, Trial][] {
+function arrivingTrials(rig: Rig): Trials {
   const apply = (members: Member[], each: (member: Member) => Promise<unknown>): Promise<number> =>
     timeUntil(rig, 2 * members.length, () => pLimit(16).map(members, each));
-  return [
-    ['floor', (members) => apply(members, (member) => rig.create(member).then(() => writeDirectly(rig, member)))],
-    ...MODES.map((mode): [string, Trial] => [
+  return {
+    floor: (members) => apply(members, (member) => rig.create(member).then(() => writeDirectly(rig, member))),
+    ours: MODES.map((mode): [string, Trial] => [
       mode,
       (members) => rig.whileRunning(mode, () => apply(members, (member) => rig.create(member))),
     ]),
-  ];
+  };
 }
 
 async function compare(
   rig: Rig,
   title: string,
   shape: FleetShape,
-  trials: [string, Trial][],
+  { floor, ours }: Trials,
   target?: number,
 ): Promise<void> {
   console.log(`${shape.objects} new objects in ${shape.namespaces} namespaces, ${title}`);
-  const samples = new Map(trials.map(([name]) => [name, [] as number[]]));
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [name, trial] of trials) {
-      const members = await rig.prepare(shape);
-      samples.get(name)?.push(await trial(members));
-      await rig.verify(members);
-      await rig.remove(members);
+  const time = async (trial: Trial): Promise<number> => {
+    const members = await rig.prepare(shape);
+    const elapsedMs = await trial(members);
+    await rig.verify(members);
+    await rig.remove(members);
+    return elapsedMs;
+  };
+  // A machine's speed drifts, so each trial is set against the floor just before it and just after it.
+  let before = await time(floor);
+  for (const [name, trial] of ours) {
+    const rounds: { oursMs: number; floorMs: number }[] = [];
+    while (rounds.length < ROUNDS) {
+      const [oursMs, after] = [await time(trial), await time(floor)];
+      rounds.push({ oursMs, floorMs: (before + after) / 2 });
+      before = after;
     }
-  }
-  const floor = samples.get('floor') ?? [];
-  samples.delete('floor');
-  for (const [name, times] of samples) {
-    const ratios = times.map((time, round) => time / (floor[round] ?? Number.NaN));
-    printRatio(name, ratios, target, `${median(times).toFixed(0)} ms, floor ${median(floor).toFixed(0)} ms`);
+    const typical = (field: 'oursMs' | 'floorMs'): string => median(rounds.map((round) => round[field])).toFixed(0);
+    const ratios = rounds.map(({ oursMs, floorMs }) => oursMs / floorMs);
+    printRatio(name, ratios, target, `${typical('oursMs')} ms, floor ${typical('floorMs')} ms`);
   }
 }
 

@@ -8,7 +8,11 @@ import type { SharedReads } from './shared-reads.ts';
 export type NamespaceState = 'active' | 'paused' | 'terminating';
 
 export function namespaceState(cluster: ClusterClient, once: Once, name: string): Promise<NamespaceState> {
-  return once(readKey(name), async () => stateOf(await cluster.get(refTo(NAMESPACE, '', name))));
+  return once(readKey(name), () => readNamespaceState(cluster, name));
+}
+
+export async function readNamespaceState(cluster: ClusterClient, name: string): Promise<NamespaceState> {
+  return stateOf(await cluster.get(refTo(NAMESPACE, '', name)));
 }
 
 /** One list in place of a request for each namespace. */

@@ -1,9 +1,11 @@
 import type { Failure } from '../base/failure.ts';
 import { SECOND_MS } from '../base/time.ts';
 import type { ClusterClient } from '../cluster/client.ts';
+import { ExpiringCache } from '../http/expiring.ts';
 import type { DigestKey } from './digest-key.ts';
 import type { Kind } from './kind.ts';
 import type { Lanes } from './lanes.ts';
+import { readNamespaceState } from './namespace-state.ts';
 import { runningPredecessor } from './predecessor.ts';
 import type { Runtime, Track } from './runtime.ts';
 import type { Settings } from './settings/schema.ts';
@@ -22,7 +24,8 @@ export interface PassOptions {
 /** The pass ran out of time, or the brake was pulled. The object has not failed; it is left for later. */
 export class Stopped extends Error {}
 
-const BRAKE_CHECK_MS = 2 * SECOND_MS;
+/** A pass can last most of a minute. No write relies on a look at the brakes that is older than this. */
+export const BRAKE_CHECK_MS = 3 * SECOND_MS;
 
 /** What the objects of one invocation share. */
 export class Pass {
@@ -38,7 +41,8 @@ export class Pass {
   listedTargets: { targets: Map<string, LiveTarget>; readAt: number } | undefined;
   readonly #lookUps = new Map<string, Promise<unknown>>();
   readonly #logged = new Set<string>();
-  #brake: { isPulled: Promise<boolean>; checkedMs: number };
+  readonly #brakes: ExpiringCache<{ isPulled: boolean; untilMs: number }>;
+  readonly #openedMs: number;
 
   constructor(runtime: Runtime, { track, stopAtMs }: PassOptions, settings: Settings, key: DigestKey) {
     this.runtime = runtime;
@@ -48,21 +52,22 @@ export class Pass {
     this.settings = settings;
     this.scope = new Scope(runtime.kinds, settings, runtime.namespace);
     this.key = key;
-    this.#brake = { isPulled: Promise.resolve(false), checkedMs: runtime.clock() };
+    this.#brakes = new ExpiringCache(runtime.clock);
+    this.#openedMs = runtime.clock();
   }
 
   get remainingMs(): number {
     return this.stopAtMs - this.runtime.clock();
   }
 
-  /** A tick can last most of a minute, and must not write on for that long after `paused` was set. */
+  /** Whether the settings have been paused since the pass began. */
   isBraked(): Promise<boolean> {
-    const nowMs = this.runtime.clock();
-    if (nowMs - this.#brake.checkedMs > BRAKE_CHECK_MS) {
-      const isPulled = this.runtime.settings.load(this.cluster).then(({ settings }) => settings?.paused ?? true);
-      this.#brake = { isPulled, checkedMs: nowMs };
-    }
-    return this.#brake.isPulled;
+    return this.#recheck('', async () => (await this.runtime.settings.load(this.cluster)).settings?.paused ?? true);
+  }
+
+  /** Whether a namespace has been paused since the pass began. */
+  isNamespaceBraked(name: string): Promise<boolean> {
+    return this.#recheck(name, async () => (await readNamespaceState(this.cluster, name)) === 'paused');
   }
 
   async checkRunning(): Promise<void> {
@@ -89,6 +94,16 @@ export class Pass {
   /** True the first time, so that one fault which hits every object is logged once. */
   isNews(message: string): boolean {
     return this.#logged.size < this.#logged.add(message).size;
+  }
+
+  async #recheck(brake: string, look: () => Promise<boolean>): Promise<boolean> {
+    const { clock } = this.runtime;
+    if (clock() - this.#openedMs < BRAKE_CHECK_MS) return false;
+    const { isPulled } = await this.#brakes.get(brake, async () => ({
+      untilMs: clock() + BRAKE_CHECK_MS,
+      isPulled: await look(),
+    }));
+    return isPulled;
   }
 }
 

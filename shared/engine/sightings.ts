@@ -1,6 +1,6 @@
 import type { CustomObject, DataObject } from '../cluster/objects.ts';
 import { keyOf, type Ref } from '../cluster/resources.ts';
-import type { Pass } from './pass.ts';
+import { BRAKE_CHECK_MS, type Pass } from './pass.ts';
 import { ReadView } from './shared-reads.ts';
 import { summarise, type LiveTarget } from './targets/live-target.ts';
 
@@ -32,18 +32,21 @@ export class Sightings {
   readonly #targets = new Map<string, LiveTarget | undefined>();
   #seen: Seen | undefined;
   #targetsReadAt = 0;
+  #objectReadMs: number;
 
   constructor(pass: Pass, lead: Lead) {
     this.#pass = pass;
     this.#lead = lead;
     this.#seen = lead.listed;
+    this.#objectReadMs = pass.runtime.clock();
     this.view = new ReadView(pass.reads, 0);
   }
 
   async object(): Promise<CustomObject | undefined> {
-    const { cluster, reads } = this.#pass;
+    const { cluster, reads, runtime } = this.#pass;
     const earlier = this.#seen;
     if (earlier && earlier.startedAt > this.#targetsReadAt) return earlier.object;
+    this.#objectReadMs = runtime.clock();
     const cachedFrom = this.isFirstAttempt ? this.#lead.version : undefined;
     // The cache may lag, so a copy from there counts as older than everything.
     const startedAt = cachedFrom === undefined ? reads.now() : 0;
@@ -69,6 +72,14 @@ export class Sightings {
     this.#targets.set(name, live);
     this.#targetsReadAt = Math.max(this.#targetsReadAt, readAt);
     return live;
+  }
+
+  /** After a long wait for its source: whether the object has been edited, paused or deleted meanwhile. */
+  async hasChangedWhileWaiting(): Promise<boolean> {
+    const { cluster, runtime } = this.#pass;
+    if (runtime.clock() - this.#objectReadMs < BRAKE_CHECK_MS) return false;
+    const live = await cluster.get(this.#lead.ref);
+    return live?.metadata.resourceVersion !== this.#seen?.object.metadata.resourceVersion;
   }
 
   /** Whether the object was read after its targets, and all else after both. */

@@ -39,7 +39,7 @@ export interface Verdict {
 /** An update was about to rest on a read that is older than its target. */
 export class StaleRead extends Error {}
 
-/** Another pass has handled the object since it was read. */
+/** The object has been changed, paused or handled by another pass since it was read. */
 export class Overtaken extends Error {}
 
 /** What a look finds out, from the cluster alone. */
@@ -162,6 +162,9 @@ async function apply(attempt: Attempt, differences: (TargetWrite | undefined)[])
   const replacesNothing = object.status === undefined && writes.every((write) => write.resourceVersion === undefined);
   if (!replacesNothing && !sightings.isFitForUpdate) throw new StaleRead();
   await pass.checkRunning();
+  const namespaces = new Set([attempt.ref.namespace, ...writes.map(({ ref }) => ref.namespace)]);
+  const changes = [sightings.hasChangedWhileWaiting(), ...[...namespaces].map((name) => pass.isNamespaceBraked(name))];
+  if ((await Promise.all(changes)).includes(true)) throw new Overtaken();
   await writeTargets(pass.cluster, writes, (write, stored) => attempt.onTargetWritten(write, stored));
 }
 

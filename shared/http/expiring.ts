@@ -4,7 +4,11 @@ import type { Clock } from '../base/time.ts';
 /** Keeps logins and the like until the time that each one names. Callers that come together share one load. */
 export class ExpiringCache<T extends { untilMs: number }> {
   readonly #clock: Clock;
-  readonly #entries = new LRUCache<string, { value: Promise<T>; untilMs: number }>({ max: 10_000 });
+  // Bounded by size, since a bound on the count is allocated up front.
+  readonly #entries = new LRUCache<string, { value: Promise<T>; untilMs: number }>({
+    maxSize: 10_000,
+    sizeCalculation: () => 1,
+  });
 
   constructor(clock: Clock) {
     this.#clock = clock;

@@ -20,20 +20,27 @@ export const hostPattern = z
   .string()
   .refine(isHostPattern, 'expected an origin with no path, such as https://kms.example.com or https://*.example.com');
 
+/** A key whose entries are all commented out reads as null. This is only for keys where "none" is the default. */
+function noneIfBlank<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => value ?? undefined, schema);
+}
+
 const grant = z.strictObject({
   from: namespacePatterns.min(1),
-  namespaces: namespacePatterns.default([]),
+  namespaces: noneIfBlank(namespacePatterns.default([])),
   identities: z.array(z.enum(['aws', 'gcp', 'azure'])).default([]),
   serviceAccountTokens: z.boolean().default(false),
 });
 
 const engineSettings = z.strictObject({
   kinds: z.array(z.string()).optional(),
-  namespaces: z
-    .strictObject({ include: namespacePatterns.default(['*']), exclude: namespacePatterns.default([]) })
-    .prefault({}),
-  allowedHosts: z.array(hostPattern.transform((text) => new URL(text))).default([]),
-  grants: z.array(grant).default([]),
+  namespaces: noneIfBlank(
+    z
+      .strictObject({ include: namespacePatterns.default(['*']), exclude: noneIfBlank(namespacePatterns.default([])) })
+      .prefault({}),
+  ),
+  allowedHosts: noneIfBlank(z.array(hostPattern.transform((text) => new URL(text))).default([])),
+  grants: noneIfBlank(z.array(grant).default([])),
   paused: z.boolean().default(false),
 });
 
@@ -42,8 +49,8 @@ export type Settings = z.output<typeof engineSettings> & Record<string, unknown>
 
 export function settingsParser({ kinds, unbuilt }: Catalog): (text: string) => Settings {
   const sections: Record<string, z.ZodType> = {};
-  for (const key of unbuilt.sections) sections[key] = z.looseObject({}).optional();
-  for (const { settings } of kinds) if (settings) sections[settings.key] = settings.schema;
+  for (const key of unbuilt.sections) sections[key] = z.looseObject({}).nullish();
+  for (const { settings } of kinds) if (settings) sections[settings.key] = noneIfBlank(settings.schema);
   const kindNames = [...kinds.map(({ resource }) => resource.kind), ...unbuilt.kinds];
   const schema = engineSettings.extend({ ...sections, kinds: z.array(z.enum(kindNames)).optional() });
   return (text) => {

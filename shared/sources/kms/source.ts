@@ -46,7 +46,8 @@ export class KmsSource {
     const { remote, prefix, folder, names } = request;
     const serverKey = `${remote.identity} ${prefix}`;
     try {
-      const session = await this.#open(request, serverKey).catch(asLoginFailure);
+      const { session, owner } = await this.#open(request, serverKey).catch(asLoginFailure);
+      if (request.checkProject && session.dialect === 'hanzo-cloud') checkOwner(owner, folder);
       const lookups = await (session.dialect === 'infisical' ? readInfisical : readNative)(session, folder, names);
       return completeValues(request, lookups);
     } catch (error) {
@@ -56,8 +57,8 @@ export class KmsSource {
     }
   }
 
-  async #open(request: KmsRead, serverKey: string): Promise<Session> {
-    const { remote, prefix, credential, folder, once } = request;
+  async #open(request: KmsRead, serverKey: string): Promise<{ session: Session; owner: string | undefined }> {
+    const { remote, prefix, credential, once } = request;
     const detect = async (): Promise<{ dialect: Dialect; untilMs: number }> => ({
       dialect: await detectDialect(remote, prefix),
       untilMs: this.#clock() + DIALECT_STANDS_MS,
@@ -77,13 +78,6 @@ export class KmsSource {
     };
 
     const { owner } = await token();
-    if (request.checkProject && dialect === 'hanzo-cloud' && owner !== undefined && owner !== folder.project) {
-      throw new Failure(
-        'WrongProject',
-        `The credential belongs to ${quote(owner)}, not to projectSlug ${quote(folder.project)}, and this server reads only the credential's own values. Correct one of them, or set kms.checkProjectSlug to false in the keyferry settings.`,
-      );
-    }
-
     const get = async (path: string): Promise<Reply> => {
       const first = await token();
       const reply = await remote.request({ method: 'GET', path, bearer: first.bearer });
@@ -99,7 +93,16 @@ export class KmsSource {
         `${remote.origin} refuses the token that it issued. Check its identity service.`,
       );
     };
-    return { ...server, get, once: (path, read) => once(`${key} ${path}`, read) };
+    return { owner, session: { ...server, get, once: (path, read) => once(`${key} ${path}`, read) } };
+  }
+}
+
+function checkOwner(owner: string | undefined, folder: Folder): void {
+  if (owner !== undefined && owner !== folder.project) {
+    throw new Failure(
+      'WrongProject',
+      `The credential belongs to ${quote(owner)}, not to projectSlug ${quote(folder.project)}, and this server reads only the credential's own values. Correct one of them, or set kms.checkProjectSlug to false in the keyferry settings.`,
+    );
   }
 }
 

@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { promisify } from 'node:util';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { ROOT } from '../../scripts/local-cluster/operator.ts';
+import { Child } from '../../scripts/local-cluster/processes.ts';
+import { VALUES, World } from '../support/world.ts';
+
+const world = new World();
+// The Node that ran `npm test` is the machine's own, and may be older than ours.
+const MACHINE_NODE = process.env.npm_node_execpath ?? process.execPath;
+const PATH = `${join(MACHINE_NODE, '..')}:${process.env
+  .PATH!.split(':')
+  .filter((entry) => !entry.startsWith(ROOT))
+  .join(':')}`;
+const run = (cwd: string, program: string, ...words: string[]) =>
+  promisify(execFile)(program, words, { cwd, env: { ...process.env, PATH } });
+let source: string;
+
+// A copy, since packing rebuilds dist/ and other tests are running it.
+beforeAll(async () => {
+  source = join(world.plane.folder, 'source');
+  cpSync(ROOT, source, {
+    recursive: true,
+    filter: (path) => !/^(\.git|\.tools|dist|node_modules)$/.test(relative(ROOT, path)),
+  });
+  await run(source, 'git', 'init', '--quiet');
+  await run(source, 'git', 'add', '.');
+  await run(
+    source,
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@example.com',
+    '-c',
+    'commit.gpgsign=false',
+    'commit',
+    '-qm',
+    'test',
+  );
+});
+
+async function packed(): Promise<string> {
+  await run(source, 'ln', '-s', join(ROOT, 'node_modules'));
+  await run(source, 'npm', 'pack');
+  return join(
+    source,
+    readdirSync(source).find((name) => name.endsWith('.tgz'))!,
+  );
+}
+
+test.each([
+  ['a git URL', async () => `git+file://${source}`],
+  ['npm pack', packed],
+])(
+  "installed from %s, keyferry run does the job on the machine's own Node",
+  { timeout: 300_000 },
+  async (_, origin) => {
+    const home = join(world.plane.folder, world.namespace);
+    mkdirSync(home);
+    writeFileSync(join(home, 'package.json'), '{}');
+    await run(home, 'npm', 'install', '--prefer-offline', '--no-audit', await origin());
+    const shipped = ['LICENSE', 'NOTICE', 'dist/THIRD-PARTY-LICENSES', 'infra/rbac.yaml', 'infra/crds/kmssecrets.yaml'];
+    expect(shipped.filter((file) => !existsSync(join(home, 'node_modules', 'keyferry', file)))).toEqual([]);
+
+    const operator = new Child(join(home, 'node_modules', '.bin', 'keyferry'), ['run'], {
+      PATH,
+      KUBECONFIG: world.accounts.standalone,
+    });
+    onTestFinished(async () => void (await operator.stop()));
+    await world.apply();
+    expect(await operator.until('the Secret', () => world.data())).toEqual(VALUES);
+  },
+);
