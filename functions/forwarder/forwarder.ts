@@ -101,6 +101,7 @@ export class Forwarder {
     const { connection, health, log, signal, silenceMs } = this.#options;
     const stop = new AbortController();
     this.#running.set(duty, { watch, stop });
+    let wasInstalled = true;
     void watchMetadata(
       connection,
       watch,
@@ -108,7 +109,9 @@ export class Forwarder {
         // A look at each reconciled object covers its inputs and targets too, so those are never listed.
         started: this.#askForReview,
         changed: (object, isDeleted) => this.#onChange(watch, object, isDeleted),
-        healthy() {
+        healthy(isInstalled) {
+          if (wasInstalled && !isInstalled) log('info', `Waiting for the CRD of ${watch.resource.kind}.`);
+          wasInstalled = isInstalled;
           if (health.mended(duty)) log('info', `Resumed ${duty}.`);
         },
         broken(error) {

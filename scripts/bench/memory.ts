@@ -27,10 +27,7 @@ function peakMb(rig: Rig, mode: Mode, meanwhile: () => Promise<unknown> = async 
 async function addUnrelated(rig: Rig, from: number, to: number): Promise<void> {
   const data = { blob: randomBytes(100_000).toString('base64') };
   const names = Array.from({ length: to - from }, (_, index) => `unrelated-${from + index}`);
-  await pLimit(8).map(
-    names,
-    async (name) => void (await rig.plane.admin.client.create(refTo(SECRET, 'default', name), { data })),
-  );
+  await pLimit(8).map(names, (name) => rig.plane.admin.client.create(refTo(SECRET, 'default', name), { data }));
 }
 
 export async function memory(rig: Rig): Promise<void> {

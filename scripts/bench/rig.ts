@@ -113,7 +113,7 @@ export class Rig {
   /** Calls `onChange` for each change from now on, until the returned function is called. */
   async observe(resource: Resource, onChange: (object: KubeObject) => void): Promise<() => void> {
     const stop = new AbortController();
-    await new Promise<void>((healthy) => {
+    await new Promise((healthy) => {
       const listener = { started() {}, changed: onChange, healthy, broken() {} };
       void watchMetadata(this.plane.admin.connection, { resource }, listener, { signal: stop.signal });
     });

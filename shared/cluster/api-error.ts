@@ -37,7 +37,7 @@ function explain(status: number, body: Buffer): string {
   if (status === 403) return "Grant that in keyferry's RBAC role.";
   if (status === 404) return 'Check that the namespace exists, and that the CRD is installed.';
   if (status === 422) {
-    const fields = new Set(details?.causes?.map(({ field }) => field).filter((field) => field !== 'patch'));
+    const fields = new Set(details?.causes?.flatMap(({ field }) => (field && field !== 'patch' ? [field] : [])));
     return `It holds the object invalid; correct ${[...fields].toSorted().join(', ') || 'it'}.`;
   }
   return "Check the API server's health and logs.";

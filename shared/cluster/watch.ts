@@ -16,8 +16,8 @@ export interface WatchListener {
   /** Every change from now on will be reported. Earlier ones, at first or after a gap, will not. */
   started(): void;
   changed(object: KubeObject, isDeleted: boolean): void;
-  /** The stream is open, or the resource is not installed and is being waited for. */
-  healthy(): void;
+  /** The server answers: the stream is open, or the resource is not installed and is being waited for. */
+  healthy(isInstalled: boolean): void;
   broken(error: unknown): void;
 }
 
@@ -55,7 +55,7 @@ export async function watchMetadata(
     } catch (error) {
       // Not installed, compacted away, or ahead of a restored etcd: this version cannot be resumed from.
       if (hasStatus(error, 404, 410, 504)) position.version = '';
-      if (hasStatus(error, 404)) listener.healthy();
+      if (hasStatus(error, 404)) listener.healthy(false);
       else if (!hasStatus(error, 410) && !options.signal.aborted) listener.broken(error);
     }
     quickEnds = Date.now() - beganMs < LONGEST_RETRY_MS ? quickEnds + 1 : 0;
@@ -91,7 +91,7 @@ async function follow(
     if (response.statusCode !== 200) {
       throw new ApiError(action, response.statusCode ?? 0, (await readBody(response, 65_536)) ?? Buffer.of());
     }
-    listener.healthy();
+    listener.healthy(true);
     const lines = createInterface({ input: response }).on('error', () => {});
     lines.on('line', (text) => {
       if (failure) return;

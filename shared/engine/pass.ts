@@ -79,7 +79,7 @@ export class Pass {
     const { resource } = kind;
     const look = async (): Promise<string | undefined> => {
       const message = await runningPredecessor(this.cluster, kind, this.runtime.clock());
-      if (message) this.runtime.log('warn', message, { reason: 'PredecessorRunning', kind: resource.kind });
+      if (message) this.runtime.warnEachMinute(message, { reason: 'PredecessorRunning', kind: resource.kind });
       return message;
     };
     return this.once(`predecessor ${resource.apiVersion} ${resource.kind}`, look);

@@ -77,7 +77,9 @@ async function attemptOnce(
     pass.predecessorOf(kind),
   ]);
   if (!object || object.metadata.deletionTimestamp || namespace === 'terminating') return { state: 'gone' };
-  if (predecessor || namespace === 'paused' || isMarked(object.metadata, PAUSED)) return { state: 'held' };
+  if (namespace === 'paused' || isMarked(object.metadata, PAUSED)) return { state: 'held' };
+  // No event tells when the old controller stops, so a short interval's timer has to keep running.
+  if (predecessor) return { state: 'held', dueInMs: timerFor(pass, kind, object) };
 
   const attempt: Attempt = {
     pass,
@@ -103,13 +105,14 @@ async function attemptOnce(
     },
   };
   const verdict = await sync(attempt);
-  if (!verdict) return { state: 'failing', message: kind.health(object)?.message, dueInMs: timerFor(attempt, object) };
-  const dueInMs = timerFor(attempt, await report(attempt, verdict));
+  if (!verdict)
+    return { state: 'failing', message: kind.health(object)?.message, dueInMs: timerFor(pass, kind, object) };
+  const dueInMs = timerFor(pass, kind, await report(attempt, verdict));
   const { ready, message } = healthOf(verdict.outcome);
   return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, dueInMs };
 }
 
-function timerFor({ pass, kind }: Attempt, object: CustomObject): number | undefined {
+function timerFor(pass: Pass, kind: Kind, object: CustomObject): number | undefined {
   const nowMs = pass.runtime.clock();
   return timerDelayMs(scheduleOf(kind, object, nowMs), nowMs);
 }

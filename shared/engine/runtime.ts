@@ -1,5 +1,5 @@
-import type { Logger } from '../base/log.ts';
-import { SECOND_MS, type Clock } from '../base/time.ts';
+import type { LogFields, Logger } from '../base/log.ts';
+import { MINUTE_MS, SECOND_MS, type Clock } from '../base/time.ts';
 import { ClusterClient } from '../cluster/client.ts';
 import type { Connection } from '../cluster/connection.ts';
 import { Outbound } from '../http/outbound.ts';
@@ -40,6 +40,7 @@ export class Runtime {
   readonly firstSyncs = new FirstSyncs();
   readonly urgent: Track;
   readonly periodic: Track;
+  readonly #warnedInMinute = new Map<string, number>();
   #key: { key: DigestKey; readMs: number } | undefined;
 
   constructor(catalog: Catalog, { connection, clock, log, namespace }: Dependencies) {
@@ -50,6 +51,12 @@ export class Runtime {
     this.settings = new SettingsStore(catalog, log);
     this.urgent = createTrack(connection);
     this.periodic = createTrack(connection);
+  }
+
+  warnEachMinute(message: string, fields: LogFields): void {
+    const minute = Math.floor(this.clock() / MINUTE_MS);
+    if (this.#warnedInMinute.get(message) !== minute) this.log('warn', message, fields);
+    this.#warnedInMinute.set(message, minute);
   }
 
   async digestKey(cluster: ClusterClient, afresh: boolean): Promise<DigestKey> {

@@ -10,7 +10,9 @@ const TOKEN = 'a-shared-token-for-tests';
 
 function start(words: string[], env = {}) {
   const child = keyferry(words, { KUBECONFIG: world.accounts.function, KEYFERRY_TOKEN: TOKEN, ...env });
-  onTestFinished(async () => void (await child.stop()));
+  onTestFinished(async () => {
+    await child.stop();
+  });
   return child;
 }
 

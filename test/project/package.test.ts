@@ -69,7 +69,9 @@ test.each([
       PATH,
       KUBECONFIG: world.accounts.standalone,
     });
-    onTestFinished(async () => void (await operator.stop()));
+    onTestFinished(async () => {
+      await operator.stop();
+    });
     await world.apply();
     expect(await operator.until('the Secret', () => world.data())).toEqual(VALUES);
   },

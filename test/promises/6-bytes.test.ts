@@ -19,7 +19,11 @@ test('text arrives byte for byte, and is then seen to be unchanged', async () =>
     '<&>\u2028',
     '😀é',
   ];
-  const texts = [...awkward, ...fc.sample(fc.string({ unit: 'binary' }), { seed: 6, numRuns: 40 })];
+  const texts = [...awkward];
+  await fc.assert(
+    fc.property(fc.string({ unit: 'binary' }), (text) => void texts.push(text)),
+    { seed: 6, numRuns: 40 },
+  );
   const values = Object.fromEntries([
     ...texts.map((text, index) => [`k${index}`, text]),
     ['__proto__', 'a key like any other'],
@@ -59,7 +63,9 @@ test.each([
   ['half a surrogate pair', Buffer.from('{"value":"\\ud800"}')],
   ['bytes that are not UTF-8', Buffer.from('{"value":"\xff"}', 'latin1')],
 ])('%s is refused, not altered', async (_, body) => {
-  world.kms.tamper = ({ purpose }, response) => void (purpose === 'read' && response.writeHead(200).end(body));
+  world.kms.tamper = ({ purpose }, response) => {
+    if (purpose === 'read') response.writeHead(200).end(body);
+  };
   await world.sync();
   expect([(await world.ready()).reason, await world.data()]).toEqual(['UnexpectedReply', undefined]);
 });

@@ -31,7 +31,7 @@ test('a failure shows once in the status, in a Warning event and in the log, and
   await world.due();
   expect(Object.values(await world.conditions()).map(({ status }) => status)).toEqual(['True', 'True', 'True']);
   expect((await world.get(world.ref())).metadata.annotations).toBeUndefined();
-  expect((await world.events()).map(({ reason }) => reason).toSorted()).toEqual(['Recovered', 'ValueMissing']);
+  expect((await world.events()).map(({ reason }) => String(reason)).toSorted()).toEqual(['Recovered', 'ValueMissing']);
 });
 
 test('overlapping invocations announce a failure once', async () => {

@@ -70,7 +70,7 @@ export class World {
   #namespaces = 0;
   #standIns: KmsStandIn[] = [];
 
-  constructor({ dialect = 'lux' as Dialect, crds = [OUR_CRD] } = {}) {
+  constructor({ crds = [OUR_CRD] } = {}) {
     beforeAll(async () => {
       this.plane = await ControlPlane.start();
       this.proxy = await ApiProxy.start(this.plane);
@@ -83,7 +83,7 @@ export class World {
     beforeEach(async () => {
       this.nowMs = Math.ceil(Date.now() / 60_000) * 60_000 + 1000;
       this.namespace = await this.addNamespace();
-      await this.useKms(dialect);
+      await this.useKms('lux');
       this.restart();
       this.forgetTraffic();
     });

@@ -4,9 +4,9 @@ import { matchesGlob } from '../../shared/base/text.ts';
 import { hostMatches } from '../../shared/http/host-pattern.ts';
 import { escapeSegment } from '../../shared/sources/kms/address.ts';
 
-test('a glob means what the same regular expression does', () => {
+test('a glob means what the same regular expression does', async () => {
   const over = (...letters: string[]) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
-  fc.assert(
+  await fc.assert(
     fc.property(over('a', 'b', '*'), over('a', 'b'), (pattern, text) => {
       expect(matchesGlob(pattern, text)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(text));
     }),
@@ -14,8 +14,8 @@ test('a glob means what the same regular expression does', () => {
   );
 });
 
-test('an escaped segment decodes to itself, and cannot end the segment', () => {
-  fc.assert(
+test('an escaped segment decodes to itself, and cannot end the segment', async () => {
+  await fc.assert(
     fc.property(fc.oneof(fc.string(), fc.string({ unit: 'binary' })), (text) => {
       expect(decodeURIComponent(escapeSegment(text))).toBe(text);
       expect(escapeSegment(text)).not.toMatch(/[/?#\s\\]/);

@@ -6,8 +6,8 @@ const MINUTE = 60_000;
 const START = Date.UTC(2027, 0, 1);
 const SEEDED = { seed: 2, numRuns: 200 };
 
-test('minute ticks find an object due exactly once per interval', () => {
-  fc.assert(
+test('minute ticks find an object due exactly once per interval', async () => {
+  await fc.assert(
     fc.property(fc.uuid(), fc.integer({ min: 60, max: 900 }), (uid, seconds) => {
       const schedule = regularSchedule(uid, 0, seconds * 1000);
       // As many minutes as the interval has seconds make sixty intervals.
@@ -30,8 +30,8 @@ test('an object is not due for a moment before it was created', () => {
   expect(isDueIn(regularSchedule('uid', START + MINUTE, 1000), { fromMs: START, toMs: START + MINUTE })).toBe(false);
 });
 
-test('retry delays never shrink, and end at the interval or five minutes', () => {
-  fc.assert(
+test('retry delays never shrink, and end at the interval or five minutes', async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 100_000 }), (seconds) => {
       const schedule = retrySchedule(START, seconds * 1000);
       const delays: number[] = [];

@@ -21,7 +21,7 @@ export const hostPattern = z
   .refine(isHostPattern, 'expected an origin with no path, such as https://kms.example.com or https://*.example.com');
 
 /** A key whose entries are all commented out reads as null. This is only for keys where "none" is the default. */
-function noneIfBlank<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+function noneIfBlank<Schema extends z.ZodType>(schema: Schema): z.ZodPreprocess<Schema> {
   return z.preprocess((value) => value ?? undefined, schema);
 }
 

@@ -58,6 +58,6 @@ export async function logIn({ remote, prefix, dialect }: Server, credential: Cre
         `${remote.origin} rejected the login (HTTP ${reply.status}). Check clientId and clientSecret.`,
       )
     : unexpected(remote, 'the login', reply);
-  const standsMs = isRejected || reply.status === 429 ? (retryAfterMs(reply) ?? REFUSAL_STANDS_MS) : 0;
+  const standsMs = isRejected || reply.status === 429 ? (retryAfterMs(reply) ?? REFUSAL_STANDS_MS) : SECOND_MS;
   return { outcome: new LoginFailure(reason, message), untilMs: nowMs + Math.min(standsMs, LONGEST_WAIT_MS) };
 }
