@@ -22,7 +22,7 @@ kind: ClusterRole
 metadata:
   name: keyferry-function
 rules:
-  # patch is for the keyferry.dev/failing annotation.
+  # patch is for the keyferry.dev/failing label and annotation.
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [get, list, patch] }
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status], verbs: [update] }
   # Some clusters demand this of whoever sets blockOwnerDeletion.

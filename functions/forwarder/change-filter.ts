@@ -9,7 +9,13 @@ export class ChangeFilter {
   isNews(metadata: Metadata): boolean {
     const { uid, generation, labels, annotations, deletionTimestamp, finalizers } = metadata;
     // The failure mark is status that the stock schemas have no field for.
-    const meaningful = [generation, labels, { ...annotations, [FAILING]: undefined }, deletionTimestamp, finalizers];
+    const meaningful = [
+      generation,
+      { ...labels, [FAILING]: undefined },
+      { ...annotations, [FAILING]: undefined },
+      deletionTimestamp,
+      finalizers,
+    ];
     const fingerprint = createHash('sha256').update(JSON.stringify(meaningful)).digest().readUIntBE(0, 6);
     const isNews = this.#fingerprints.get(uid) !== fingerprint;
     this.#fingerprints.set(uid, fingerprint);

@@ -3,12 +3,18 @@ import { MINUTE_MS } from '../base/time.ts';
 import { refOf } from '../cluster/objects.ts';
 import { idOf, isResource, keyOf, NAMESPACE, type ObjectId } from '../cluster/resources.ts';
 import type { Kind } from './kind.ts';
-import { objectPages } from './listing.ts';
+import { objectPages, type ObjectFilter } from './listing.ts';
 import type { Pass } from './pass.ts';
 import { isShared } from './settings/grants.ts';
 import { SETTINGS } from './system-objects.ts';
 
-/** One kind's objects in one namespace or in all, and which of them name what. */
+export interface Change {
+  id: ObjectId;
+  /** It did not exist until now, so any object that needs it is failing. */
+  isNew?: boolean;
+}
+
+/** Some of one kind's objects, and which of them name what. */
 interface Index {
   all: ObjectId[];
   byReference: Map<string, ObjectId[]>;
@@ -24,31 +30,33 @@ export class Dependants {
   readonly #big = new LRUCache<string, { index: Index; untilMs: number }>({ max: 50 });
   readonly #listing = new Map<string, Promise<Index>>();
 
-  async of(pass: Pass, changed: ObjectId): Promise<ObjectId[]> {
-    const found = await Promise.all(pass.scope.kinds.map((kind) => this.#ofKind(pass, kind, changed)));
+  async of(pass: Pass, change: Change): Promise<ObjectId[]> {
+    const found = await Promise.all(pass.scope.kinds.map((kind) => this.#ofKind(pass, kind, change)));
     return found.flat();
   }
 
-  async #ofKind(pass: Pass, kind: Kind, changed: ObjectId): Promise<ObjectId[]> {
-    const key = keyOf(changed);
+  async #ofKind(pass: Pass, kind: Kind, { id, isNew = false }: Change): Promise<ObjectId[]> {
+    const key = keyOf(id);
     const { scope, settings } = pass;
     if (key === keyOf(SETTINGS) || kind.sharedInputs.some((ref) => keyOf(ref) === key)) {
-      return (await listIndex(pass, kind, undefined)).all;
+      return (await listIndex(pass, kind, {})).all;
     }
-    const isNamespace = isResource(NAMESPACE, changed);
-    if (!isNamespace && !kind.related.some((resource) => isResource(resource, changed))) return [];
-    const namespace = isNamespace ? changed.name : changed.namespace;
+    const isNamespace = isResource(NAMESPACE, id);
+    if (!isNamespace && !kind.related.some((resource) => isResource(resource, id))) return [];
+    const namespace = isNamespace ? id.name : id.namespace;
     const shared = isShared(settings, namespace);
     if (!shared && !scope.covers(namespace)) return [];
-    const index = await this.#index(pass, kind, shared ? undefined : namespace);
+    // Failing objects are few, so one list of them all serves every namespace in the batch.
+    const isWide = shared || (isNew && !scope.namespaces);
+    const index = await this.#index(pass, kind, { namespace: isWide ? undefined : namespace, failingOnly: isNew });
     return index.byReference.get(isNamespace ? namespace : key) ?? [];
   }
 
-  #index(pass: Pass, kind: Kind, namespace: string | undefined): Promise<Index> {
+  #index(pass: Pass, kind: Kind, filter: ObjectFilter): Promise<Index> {
     const { clock } = pass.runtime;
-    const name = `dependants ${keyOf({ ...kind.resource, namespace: namespace ?? '', name: '' })}`;
+    const name = JSON.stringify(['dependants', kind.resource, filter]);
     const list = async (): Promise<Index> => {
-      const index = await listIndex(pass, kind, namespace);
+      const index = await listIndex(pass, kind, filter);
       const { length } = index.all;
       const untilMs = clock() + Math.min(length * REUSE_MS_PER_OBJECT, MINUTE_MS);
       if (length >= BIG_INDEX_OBJECTS) this.#big.set(name, { index, untilMs });
@@ -68,9 +76,9 @@ export class Dependants {
   }
 }
 
-async function listIndex(pass: Pass, kind: Kind, namespace: string | undefined): Promise<Index> {
+async function listIndex(pass: Pass, kind: Kind, filter: ObjectFilter): Promise<Index> {
   const index: Index = { all: [], byReference: new Map() };
-  for await (const page of objectPages(pass.runtime.periodic.cluster, pass.scope, kind, namespace)) {
+  for await (const page of objectPages(pass.cluster, pass.scope, kind, filter)) {
     for (const object of page) {
       const id = idOf(refOf(kind.resource, object));
       const { inputs, targets } = kind.references(object);

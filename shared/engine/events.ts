@@ -2,7 +2,7 @@ import { errorFields } from '../base/failure.ts';
 import { within } from '../base/time.ts';
 import { idOf, keyOf, refTo, type ObjectId } from '../cluster/resources.ts';
 import { CHANGED, DUE, type BatchReply, type EventResult, type LookEvent } from '../wire/protocol.ts';
-import type { Dependants } from './dependants.ts';
+import type { Change, Dependants } from './dependants.ts';
 import { openPass, type Pass } from './pass.ts';
 import { reconcile } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
@@ -43,7 +43,7 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
   const kind = pass.scope.kindOf(object);
   if (!kind) {
     const named = ownerNamedBy(owner, pass.scope.kinds);
-    const others = await findDependants(pass, dependants, [object]);
+    const others = await findDependants(pass, dependants, [{ id: object }]);
     return {
       result: { retry: others ? undefined : true },
       affected: [...(named ? [idOf(named.ref)] : []), ...(others ?? [])],
@@ -57,21 +57,17 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
     version: isDue ? undefined : data.resourceVersion,
   });
   // The forwarder drops the echo of a write, so whoever reads that target is found here.
-  const changed = written.filter(({ changedData }) => changedData).map(({ ref }) => ref);
+  const changed = written.filter(({ changedData }) => changedData).map(({ ref, isNew }) => ({ id: ref, isNew }));
   const readers = (await findDependants(pass, dependants, changed))?.filter((id) => keyOf(id) !== keyOf(object));
   const echoes = readers && written.map(({ uid, resourceVersion }) => ({ uid, resourceVersion }));
   return { result: { retry: state === 'deferred' || undefined, dueInMs, written: echoes }, affected: readers ?? [] };
 }
 
 /** Undefined if they could not be listed in time. */
-async function findDependants(
-  pass: Pass,
-  dependants: Dependants,
-  changed: ObjectId[],
-): Promise<ObjectId[] | undefined> {
+async function findDependants(pass: Pass, dependants: Dependants, changed: Change[]): Promise<ObjectId[] | undefined> {
   if (changed.length === 0) return [];
   try {
-    const found = Promise.all(changed.map((id) => dependants.of(pass, id)));
+    const found = Promise.all(changed.map((change) => dependants.of(pass, change)));
     return (await within<ObjectId[][] | undefined>(pass.remainingMs, found, () => undefined))?.flat();
   } catch (error) {
     const fields = errorFields(error);

@@ -23,7 +23,7 @@ export interface Job extends Lead {
 export interface Result extends Standing {
   job: Job;
   fetched: boolean;
-  written: (Written & { ref: Ref; changedData: boolean })[];
+  written: (Written & { ref: Ref; isNew: boolean; changedData: boolean })[];
 }
 
 interface Standing {
@@ -99,8 +99,9 @@ async function attemptOnce(
       result.fetched = true;
     },
     onTargetWritten(write, { metadata: { uid, resourceVersion } }) {
-      result.written.push({ ref: write.ref, changedData: write.changesData, uid, resourceVersion });
-      const verb = write.resourceVersion === undefined ? 'Created' : write.changesData ? 'Updated' : 'Marked';
+      const isNew = write.resourceVersion === undefined;
+      result.written.push({ ref: write.ref, isNew, changedData: write.changesData, uid, resourceVersion });
+      const verb = isNew ? 'Created' : write.changesData ? 'Updated' : 'Marked';
       pass.runtime.log('info', `${verb} ${describe(write.ref)}.`, logFields(ref));
     },
   };

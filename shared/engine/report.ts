@@ -41,12 +41,15 @@ export async function report(attempt: Attempt, { outcome, situation }: Verdict):
     }
   }
 
+  const isLabelled = object.metadata.labels?.[FAILING] !== undefined;
   const isMarkRight =
-    situation === undefined ? presentMark === undefined : readFailureMark(object, clock())?.situation === situation;
+    situation === undefined
+      ? presentMark === undefined && !isLabelled
+      : isLabelled && readFailureMark(object, clock())?.situation === situation;
   if (isMarkRight) return object;
   await pass.checkRunning();
   const mark = situation === undefined ? null : formatFailureMark({ sinceMs: clock(), situation });
-  const patch = { metadata: { annotations: { [FAILING]: mark } } };
+  const patch = { metadata: { annotations: { [FAILING]: mark }, labels: { [FAILING]: mark && 'true' } } };
   const { metadata } = await pass.cluster.patch(ref, object.metadata.resourceVersion, patch);
   return { ...object, metadata };
 }

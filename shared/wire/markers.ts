@@ -3,7 +3,7 @@ export const PAUSED = 'keyferry.dev/paused';
 export const ADOPT = 'keyferry.dev/adopt';
 export const REFRESH = 'keyferry.dev/refresh';
 
-/** Annotations that we set: the first two on targets, the last on a failing object. */
+/** Annotations that we set: the first two on targets, the last on a failing object, which gets it as a label too. */
 export const OWNER = 'keyferry.dev/owner';
 export const STAMP = 'keyferry.dev/stamp';
 export const FAILING = 'keyferry.dev/failing';

@@ -69,10 +69,13 @@ test('across namespaces, a target finds its owner by its marker, and an input by
   expect(await affectedBy(world.secretRef('login', shared))).toEqual(['app']);
 });
 
-test('writing a target wakes the objects that read it', async () => {
+test('creating or changing a target wakes the objects that read it', async () => {
   world.kms.put(FOLDER, LOGIN);
   await world.sync('reader', { credentials: { secretName: 'made' } });
   await world.apply('made', { scope: { keys: Object.keys(LOGIN) } });
+  expect(await affectedBy(world.ref('made'))).toEqual(['reader']);
+  await world.look('reader');
+  await world.apply('made', { scope: { keys: [...Object.keys(LOGIN), 'USER'] } });
   expect(await affectedBy(world.ref('made'))).toEqual(['reader']);
 });
 

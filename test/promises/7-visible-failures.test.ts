@@ -30,7 +30,8 @@ test('a failure shows once in the status, in a Warning event and in the log, and
   world.kms.put(FOLDER, { LATE: 'here' });
   await world.due();
   expect(Object.values(await world.conditions()).map(({ status }) => status)).toEqual(['True', 'True', 'True']);
-  expect((await world.get(world.ref())).metadata.annotations).toBeUndefined();
+  const { labels, annotations } = (await world.get(world.ref())).metadata;
+  expect([labels, annotations]).toEqual([undefined, undefined]);
   expect((await world.events()).map(({ reason }) => String(reason)).toSorted()).toEqual(['Recovered', 'ValueMissing']);
 });
 
