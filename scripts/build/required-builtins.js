@@ -1,3 +1,5 @@
+import { isBuiltin } from 'node:module';
+
 /**
  * Loads Node's own modules with require(). An `import` reads every export at once, and so starts what
  * Node would load on first use: importing node:http alone loads a whole second HTTP client.
@@ -6,8 +8,8 @@
 export const requiredBuiltins = {
   name: 'required-builtins',
   setup(build) {
-    build.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    build.onResolve({ filter: /./ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
     );
     build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
       contents: `module.exports = require('${path}');`,
