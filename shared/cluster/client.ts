@@ -10,6 +10,10 @@ import { collectionPath, describe, objectPath, selectionPath, type Ref, type Sel
 
 export interface ClientOptions {
   concurrency: number;
+  /** Reads have a limit of their own, by default the same. */
+  readConcurrency?: number;
+  /** Each request waits for this once it has its turn. */
+  beforeRequest?: () => unknown;
   /** For one request, with the waits that the server asks for. */
   timeoutMs?: number;
 }
@@ -41,6 +45,9 @@ interface ApiRequest {
   body?: object;
 }
 
+/** As `cachedFrom`: whatever the cache has. */
+export const ANY_VERSION = '0';
+
 export function acceptMetadata(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
   return `application/json;as=${as};g=meta.k8s.io;v=v1`;
 }
@@ -53,12 +60,17 @@ const PAGE = { firstItems: 100, mostItems: 500, bytes: 4 * 1024 * 1024 };
 /** Raw JSON to and from the API server, so that fields we do not know survive. A write returns metadata only. */
 export class ClusterClient {
   readonly #connection: Connection;
-  readonly #limit: LimitFunction;
+  readonly #reads: LimitFunction;
+  readonly #writes: LimitFunction;
+  readonly #beforeRequest: ClientOptions['beforeRequest'];
   readonly #timeoutMs: number;
 
-  constructor(connection: Connection, { concurrency, timeoutMs = 20 * SECOND_MS }: ClientOptions) {
+  constructor(connection: Connection, options: ClientOptions) {
+    const { concurrency, readConcurrency = concurrency, timeoutMs = 20 * SECOND_MS } = options;
     this.#connection = connection;
-    this.#limit = pLimit(concurrency);
+    this.#reads = pLimit(readConcurrency);
+    this.#writes = pLimit(concurrency);
+    this.#beforeRequest = options.beforeRequest;
     this.#timeoutMs = timeoutMs;
   }
 
@@ -106,7 +118,9 @@ export class ClusterClient {
   }
 
   async *pages<T extends KubeObject>(selection: Selection, options: ListOptions = {}): AsyncGenerator<T[]> {
-    let query: Record<string, string> = options.cached ? { resourceVersion: '0' } : { limit: `${PAGE.firstItems}` };
+    let query: Record<string, string> = options.cached
+      ? { resourceVersion: ANY_VERSION }
+      : { limit: `${PAGE.firstItems}` };
     for (;;) {
       const { value, bytes } = await this.#send<List<T>>(listRequest(selection, query, options));
       const items = value.items ?? [];
@@ -135,7 +149,8 @@ export class ClusterClient {
     };
     if (body) headers['content-type'] = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     // Waiting keeps its slot, so a server that sheds load gets less of it.
-    return this.#limit(async () => {
+    return (body ? this.#writes : this.#reads)(async () => {
+      await this.#beforeRequest?.();
       const deadlineMs = Date.now() + this.#timeoutMs;
       for (let retries = 0; ; retries++) {
         const options = await requestOptions(this.#connection, method, path, headers);

@@ -1,9 +1,10 @@
 import { errorFields } from '../base/failure.ts';
 import { within } from '../base/time.ts';
+import { ANY_VERSION } from '../cluster/client.ts';
 import { idOf, keyOf, refTo, type ObjectId } from '../cluster/resources.ts';
 import { CHANGED, DUE, type BatchReply, type EventResult, type LookEvent } from '../wire/protocol.ts';
 import type { Change, Dependants } from './dependants.ts';
-import { openPass, type Pass } from './pass.ts';
+import { openPass, type Pass, type PassOptions } from './pass.ts';
 import { reconcile } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
 import { ownerNamedBy } from './targets/ownership.ts';
@@ -14,14 +15,27 @@ interface Handled {
   affected: ObjectId[];
 }
 
-export async function handleEvents(
+export function handleEvents(
   runtime: Runtime,
   dependants: Dependants,
   events: LookEvent[],
   stopAtMs: number,
 ): Promise<BatchReply> {
-  const track = events.some(({ type }) => type === CHANGED) ? runtime.urgent : runtime.periodic;
-  const { pass, settings } = await openPass(runtime, { track, stopAtMs });
+  const isUrgent = events.some(({ type }) => type === CHANGED);
+  const reply = handleBatch(runtime, dependants, events, {
+    track: isUrgent ? runtime.urgent : runtime.periodic,
+    stopAtMs,
+  });
+  return isUrgent ? runtime.rightOfWay.take(reply) : reply;
+}
+
+async function handleBatch(
+  runtime: Runtime,
+  dependants: Dependants,
+  events: LookEvent[],
+  options: PassOptions,
+): Promise<BatchReply> {
+  const { pass, settings } = await openPass(runtime, options);
   const watchesVersion = watchPlan(runtime, settings).version;
   if (!pass) return { results: events.map(({ id }) => ({ id })), affected: [], watchesVersion };
 
@@ -54,7 +68,8 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
     kind,
     ref: refTo(kind.resource, object.namespace, object.name),
     isDue,
-    version: isDue ? undefined : data.resourceVersion,
+    // A timer speaks of no change, and each change gets an event of its own.
+    version: data.resourceVersion ?? (isDue ? ANY_VERSION : undefined),
   });
   // The forwarder drops the echo of a write, so whoever reads that target is found here.
   const changed = written.filter(({ changedData }) => changedData).map(({ ref, isNew }) => ({ id: ref, isNew }));

@@ -3,10 +3,12 @@ import pLimit, { type LimitFunction } from 'p-limit';
 /** One concurrency limit for each source, so that a slow one holds up only its own objects. */
 export class Lanes {
   readonly #width: number;
+  readonly #beforeWork: (() => unknown) | undefined;
   readonly #lanes = new Map<string, { limit: LimitFunction; users: number }>();
 
-  constructor(width: number) {
+  constructor(width: number, beforeWork?: () => unknown) {
     this.#width = width;
+    this.#beforeWork = beforeWork;
   }
 
   async run<T>(name: string, work: () => Promise<T>): Promise<T> {
@@ -14,7 +16,10 @@ export class Lanes {
     this.#lanes.set(name, lane);
     lane.users++;
     try {
-      return await lane.limit(work);
+      return await lane.limit(async () => {
+        await this.#beforeWork?.();
+        return work();
+      });
     } finally {
       if (--lane.users === 0) this.#lanes.delete(name);
     }

@@ -1,12 +1,13 @@
 import type { LogFields, Logger } from '../base/log.ts';
 import { MINUTE_MS, SECOND_MS, type Clock } from '../base/time.ts';
-import { ClusterClient } from '../cluster/client.ts';
+import { ClusterClient, type ClientOptions } from '../cluster/client.ts';
 import type { Connection } from '../cluster/connection.ts';
 import { Outbound } from '../http/outbound.ts';
 import { loadDigestKey, type DigestKey } from './digest-key.ts';
 import { FirstSyncs } from './first-syncs.ts';
 import type { Kind } from './kind.ts';
 import { Lanes } from './lanes.ts';
+import { RightOfWay } from './right-of-way.ts';
 import type { Catalog } from './settings/schema.ts';
 import { SettingsStore } from './settings/store.ts';
 
@@ -25,6 +26,7 @@ export interface Track {
 }
 
 const API_REQUESTS_AT_ONCE = 32;
+const PERIODIC_READS_AT_ONCE = 8;
 const FETCHES_PER_SOURCE = 64;
 // Two instances that disagree on the key stamp each other's targets again, so neither trusts its copy for long.
 const KEY_REUSE_MS = 30 * SECOND_MS;
@@ -38,6 +40,7 @@ export class Runtime {
   readonly settings: SettingsStore;
   readonly outbound = new Outbound();
   readonly firstSyncs = new FirstSyncs();
+  readonly rightOfWay = new RightOfWay();
   readonly urgent: Track;
   readonly periodic: Track;
   readonly #warnedInMinute = new Map<string, number>();
@@ -49,8 +52,11 @@ export class Runtime {
     this.log = log;
     this.namespace = namespace;
     this.settings = new SettingsStore(catalog, log);
-    this.urgent = createTrack(connection);
-    this.periodic = createTrack(connection);
+    this.urgent = createTrack(connection, {});
+    this.periodic = createTrack(connection, {
+      readConcurrency: PERIODIC_READS_AT_ONCE,
+      beforeRequest: this.rightOfWay.giveWay,
+    });
   }
 
   warnEachMinute(message: string, fields: LogFields): void {
@@ -67,9 +73,9 @@ export class Runtime {
   }
 }
 
-function createTrack(connection: Connection): Track {
+function createTrack(connection: Connection, options: Partial<ClientOptions>): Track {
   return {
-    cluster: new ClusterClient(connection, { concurrency: API_REQUESTS_AT_ONCE }),
-    lanes: new Lanes(FETCHES_PER_SOURCE),
+    cluster: new ClusterClient(connection, { concurrency: API_REQUESTS_AT_ONCE, ...options }),
+    lanes: new Lanes(FETCHES_PER_SOURCE, options.beforeRequest),
   };
 }

@@ -1,3 +1,4 @@
+import { ANY_VERSION } from '../cluster/client.ts';
 import type { CustomObject, DataObject } from '../cluster/objects.ts';
 import { keyOf, type Ref } from '../cluster/resources.ts';
 import { BRAKE_CHECK_MS, type Pass } from './pass.ts';
@@ -65,7 +66,8 @@ export class Sightings {
     if (!live && likelyAbsent && this.isFirstAttempt) return undefined;
     let readAt = listedTargets?.readAt ?? 0;
     if (!live) {
-      const object = await cluster.get<DataObject>(ref);
+      const isTimer = this.isFirstAttempt && this.#lead.version === ANY_VERSION;
+      const object = await cluster.get<DataObject>(ref, isTimer ? ANY_VERSION : undefined);
       live = object && summarise(key, ref, object);
       readAt = reads.now();
     }
@@ -85,6 +87,11 @@ export class Sightings {
   /** Whether the object was read after its targets, and all else after both. */
   get isFitForUpdate(): boolean {
     return (this.#seen?.startedAt ?? 0) > this.#targetsReadAt && this.view.oldestStart > this.#freshFrom;
+  }
+
+  /** Whether the attempt relied on a read that began before it had the object. */
+  get hasOlderRead(): boolean {
+    return this.view.oldestStart < (this.#seen?.readAt ?? 0);
   }
 
   /** The next attempt keeps the targets, and repeats each read that is older. */

@@ -36,7 +36,7 @@ export interface Verdict {
   situation: string | undefined;
 }
 
-/** An update was about to rest on a read that is older than its target. */
+/** An update, or a report of failure, was about to rest on a read that is too old. */
 export class StaleRead extends Error {}
 
 /** The object has been changed, paused or handled by another pass since it was read. */
@@ -97,6 +97,9 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
   } catch (error) {
     if ([Stopped, StaleRead, Overtaken].some((type) => error instanceof type) || hasStatus(error, 409)) throw error;
     const failure = asFailure(attempt, error);
+    // Another pass may have succeeded since an older shared read failed.
+    const isNew = kind.health(object)?.message !== failure.message;
+    if (isNew && attempt.sightings.isFirstAttempt && attempt.sightings.hasOlderRead) throw new StaleRead();
     const situation = look?.situation() ?? pass.key.digest('refusal', keyOf(attempt.ref), failure.message);
     return { outcome: { type: 'failed', failure, askedSource }, situation };
   }

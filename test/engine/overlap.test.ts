@@ -45,7 +45,7 @@ test('a slow pass does not put older data over newer', async () => {
 test('a read that was shared before the target was read does not update it', async () => {
   await world.sync('early');
   await world.sync('late');
-  const request = holdNextRequest((url) => url.endsWith('/secrets/late'));
+  const request = holdNextRequest((url) => url.includes('/secrets/late'));
   world.forgetTraffic();
   const batch = world.send(eventFor(world.ref('early'), DUE), eventFor(world.ref('late'), DUE));
   await request.arrived;
@@ -55,6 +55,21 @@ test('a read that was shared before the target was read does not update it', asy
   request.release();
   await batch;
   expect((await world.data('late')).USER).toBe('newer');
+});
+
+test('a shared read that failed does not mark an object that has synced since', async () => {
+  await world.sync('early', { scope: { keys: ['LATE'] } });
+  await world.apply('late', { scope: { keys: ['LATE'] } });
+  const request = holdNextRequest((url) => url.includes('/kmssecrets/late'));
+  world.forgetTraffic();
+  const batch = world.send(eventFor(world.ref('early'), DUE), eventFor(world.ref('late'), DUE));
+  await request.arrived;
+  await expect.poll(() => world.kms.count('read')).toBe(1);
+  world.kms.put(FOLDER, { LATE: 'here' });
+  await world.newEngine().handleEvents([eventFor(world.ref('late'))], Infinity);
+  request.release();
+  await batch;
+  expect([(await world.ready('late')).status, world.errors]).toEqual(['True', []]);
 });
 
 test('a spec that was read before its target does not undo a newer spec', async () => {
