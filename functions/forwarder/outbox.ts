@@ -46,6 +46,7 @@ export class Outbox {
   readonly #options: OutboxOptions;
   readonly #urgent = createLane(3, 0);
   readonly #background = createLane(2, 20);
+  readonly #slow = createLane(2, 20);
   readonly #dueTimers = new Timers();
   readonly #retryTimers = new Timers();
   readonly #awaited = new Set<ReadonlySet<string>>();
@@ -60,7 +61,7 @@ export class Outbox {
   }
 
   add(notice: Notice): void {
-    const lane = notice.type === CHANGED ? this.#urgent : this.#background;
+    const lane = notice.type === CHANGED ? this.#urgent : notice.slow ? this.#slow : this.#background;
     lane.pending.add(notice);
     this.#schedule(lane);
   }
@@ -79,8 +80,7 @@ export class Outbox {
   }
 
   #scheduleAll(): void {
-    this.#schedule(this.#urgent);
-    this.#schedule(this.#background);
+    for (const lane of [this.#urgent, this.#background, this.#slow]) this.#schedule(lane);
   }
 
   #flush(lane: Lane): void {
@@ -94,7 +94,7 @@ export class Outbox {
 
   #judge({ object, type, owner, version }: Notice): 'send' | 'wait' | 'drop' {
     if (version !== undefined && this.#echoes.delete(echoOf(version))) return 'drop';
-    const waitsFor = type === CHANGED ? owner : keyOf(object);
+    const waitsFor = type === REVIEW ? keyOf(object) : owner;
     return waitsFor !== undefined && [...this.#awaited].some((keys) => keys.has(waitsFor)) ? 'wait' : 'send';
   }
 
@@ -155,16 +155,25 @@ export class Outbox {
     }
     const { object, owner, retries = 0 } = notice;
     if (!result || result.retry) {
-      const again: Notice = { object, owner, type: notice.type === DUE ? DUE : REVIEW, retries: retries + 1 };
+      const again: Notice = {
+        object,
+        owner,
+        type: notice.type === DUE ? DUE : REVIEW,
+        slow: result?.slow,
+        retries: retries + 1,
+      };
+      this.#dueTimers.clear(object);
       this.#retryTimers.set(object, backoffMs(retries + 1, LONGEST_BACKOFF_MS), () => this.add(again));
     } else {
-      this.#setDue(object, result.dueInMs);
+      this.#setDue(object, result);
     }
   }
 
-  #setDue(object: ObjectId, dueInMs: number | undefined): void {
-    if (dueInMs === undefined) this.#dueTimers.clear(object);
-    else this.#dueTimers.set(object, dueInMs, () => this.add({ object, type: DUE }));
+  #setDue(object: ObjectId, { dueInMs, everyMs, slow }: EventResult): void {
+    if (dueInMs === undefined || slow) this.#dueTimers.clear(object);
+    // A slow object waits for its reply, or calls about it would pile up.
+    if (dueInMs !== undefined)
+      this.#dueTimers.set(object, dueInMs, () => this.add({ object, type: DUE, slow }), slow ? undefined : everyMs);
   }
 
   #backOff(error: unknown): void {

@@ -8,6 +8,8 @@ export interface Notice {
   owner?: string;
   /** Set if this notice stands for nothing but that version of the object. */
   version?: Written;
+  /** The object held its last batch up. */
+  slow?: boolean;
   /** How often the function has handed this notice back. */
   retries?: number;
 }

@@ -4,17 +4,21 @@ import { keyOf, type ObjectId } from '../../shared/cluster/resources.ts';
 export class Timers {
   readonly #timers = new Map<string, { timer: NodeJS.Timeout; atMs: number }>();
 
-  /** A timer that runs out sooner stays, or a steady stream of looks would put it off for ever. */
-  set(object: ObjectId, delayMs: number, fire: () => void): void {
+  /**
+   * A timer that runs out sooner stays, or a steady stream of looks would put it off for ever.
+   * With `everyMs` it goes on firing at that pace until it is set again or cleared.
+   */
+  set(object: ObjectId, delayMs: number, fire: () => void, everyMs?: number): void {
     const key = keyOf(object);
     const atMs = performance.now() + delayMs;
     if ((this.#timers.get(key)?.atMs ?? Infinity) <= atMs) return;
     this.clear(object);
-    const timer = setTimeout(() => {
-      this.#timers.delete(key);
+    const runOut = (): void => {
+      if (everyMs === undefined) this.#timers.delete(key);
+      else this.#timers.set(key, { timer: setTimeout(runOut, everyMs).unref(), atMs: Infinity });
       fire();
-    }, delayMs);
-    this.#timers.set(key, { timer: timer.unref(), atMs });
+    };
+    this.#timers.set(key, { timer: setTimeout(runOut, delayMs).unref(), atMs });
   }
 
   clear(object: ObjectId): void {

@@ -1,5 +1,5 @@
 import { errorFields } from '../base/failure.ts';
-import { within } from '../base/time.ts';
+import { SECOND_MS, within } from '../base/time.ts';
 import { ANY_VERSION } from '../cluster/client.ts';
 import { idOf, keyOf, refTo, type ObjectId } from '../cluster/resources.ts';
 import { CHANGED, DUE, type BatchReply, type EventResult, type LookEvent } from '../wire/protocol.ts';
@@ -7,13 +7,17 @@ import type { Change, Dependants } from './dependants.ts';
 import { openPass, type Pass, type PassOptions } from './pass.ts';
 import { reconcile } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
+import { timerFor, type Schedule } from './schedule.ts';
 import { ownerNamedBy } from './targets/ownership.ts';
 import { watchPlan } from './watch-plan.ts';
 
 interface Handled {
   result: Omit<EventResult, 'id'>;
   affected: ObjectId[];
+  schedule?: Schedule;
 }
+
+const SLOW_OBJECT_MS = 2 * SECOND_MS;
 
 export function handleEvents(
   runtime: Runtime,
@@ -40,15 +44,19 @@ async function handleBatch(
   if (!pass) return { results: events.map(({ id }) => ({ id })), affected: [], watchesVersion };
 
   const due = new Set(events.filter(({ type }) => type === DUE).map(({ data }) => keyOf(data.object)));
-  const affected = new Map<string, ObjectId>();
-  const results = await Promise.all(
-    events.map(async ({ id, data }): Promise<EventResult> => {
+  const all = await Promise.all(
+    events.map(async ({ id, data }) => {
       const key = keyOf(data.object);
-      const handled = await pass.once(`event ${key}`, () => handle(pass, dependants, data, due.has(key)));
-      for (const object of handled.affected) affected.set(keyOf(object), object);
-      return { id, ...handled.result };
+      return { id, ...(await pass.once(`event ${key}`, () => handle(pass, dependants, data, due.has(key)))) };
     }),
   );
+  // Timers count from the reply, so they are worked out last.
+  const results = all.map(({ id, result, schedule }) => ({
+    id,
+    ...result,
+    ...(schedule && timerFor(schedule, runtime.clock())),
+  }));
+  const affected = new Map(all.flatMap((handled) => handled.affected).map((id) => [keyOf(id), id]));
   return { results, affected: [...affected.values()], watchesVersion };
 }
 
@@ -64,18 +72,24 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
     };
   }
 
-  const { state, dueInMs, written } = await reconcile(pass, {
+  const beganMs = pass.runtime.clock();
+  const { state, schedule, written } = await reconcile(pass, {
     kind,
     ref: refTo(kind.resource, object.namespace, object.name),
     isDue,
     // A timer speaks of no change, and each change gets an event of its own.
     version: data.resourceVersion ?? (isDue ? ANY_VERSION : undefined),
   });
+  const slow = pass.runtime.clock() - beganMs > SLOW_OBJECT_MS || undefined;
   // The forwarder drops the echo of a write, so whoever reads that target is found here.
   const changed = written.filter(({ changedData }) => changedData).map(({ ref, isNew }) => ({ id: ref, isNew }));
   const readers = (await findDependants(pass, dependants, changed))?.filter((id) => keyOf(id) !== keyOf(object));
   const echoes = readers && written.map(({ uid, resourceVersion }) => ({ uid, resourceVersion }));
-  return { result: { retry: state === 'deferred' || undefined, dueInMs, written: echoes }, affected: readers ?? [] };
+  return {
+    result: { retry: state === 'deferred' || undefined, slow, written: echoes },
+    affected: readers ?? [],
+    schedule,
+  };
 }
 
 /** Undefined if they could not be listed in time. */

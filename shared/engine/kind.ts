@@ -17,6 +17,7 @@ export interface Kind<T extends CustomObject = CustomObject> {
 
   /** The objects that this one names. It must cope with any spec that the CRD admits. */
   references(object: T): { inputs: Ref[]; targets: Ref[] };
+  /** Infinity for a kind that is fetched only when something changes. */
   intervalMs(object: T): number;
   /** Checks the spec and reads the inputs. It runs on every look, so it must not call a source. */
   prepare(object: T, context: KindContext): Promise<Plan>;
@@ -70,6 +71,7 @@ export interface Target {
 
 export interface Effect {
   type: 'write';
+  /** One of the plan's own targets, which the engine has checked and read. */
   target: Target;
   data: ReadonlyMap<string, Buffer>;
 }

@@ -1,7 +1,7 @@
 import { errorFields } from '../base/failure.ts';
 import { within } from '../base/time.ts';
 import { hasStatus, isTransient } from '../cluster/api-error.ts';
-import type { CustomObject } from '../cluster/objects.ts';
+
 import { describe, type Ref } from '../cluster/resources.ts';
 import { isMarked, PAUSED } from '../wire/markers.ts';
 import type { Written } from '../wire/protocol.ts';
@@ -11,7 +11,7 @@ import type { Kind } from './kind.ts';
 import { namespaceState } from './namespace-state.ts';
 import { Stopped, type Pass } from './pass.ts';
 import { logFields, report } from './report.ts';
-import { timerDelayMs } from './schedule.ts';
+import type { Schedule } from './schedule.ts';
 import { Sightings, type Lead } from './sightings.ts';
 import { Overtaken, StaleRead, sync, type Attempt } from './sync.ts';
 
@@ -30,7 +30,8 @@ interface Standing {
   /** `held`: paused, or left to the old controller. `deferred`: not handled, so someone must try again. */
   state: 'synced' | 'failing' | 'held' | 'gone' | 'deferred';
   message?: string;
-  dueInMs?: number;
+  /** When it is due from now on. Absent if only a change can call for more work. */
+  schedule?: Schedule;
 }
 
 const MAX_ATTEMPTS = 6;
@@ -71,6 +72,7 @@ async function attemptOnce(
   finished: Promise<void>,
 ): Promise<Standing> {
   const { kind, ref, isDue } = result.job;
+  const { clock } = pass.runtime;
   const [object, namespace, predecessor] = await Promise.all([
     sightings.object(),
     namespaceState(pass.cluster, sightings.view.once, ref.namespace),
@@ -79,7 +81,7 @@ async function attemptOnce(
   if (!object || object.metadata.deletionTimestamp || namespace === 'terminating') return { state: 'gone' };
   if (namespace === 'paused' || isMarked(object.metadata, PAUSED)) return { state: 'held' };
   // No event tells when the old controller stops, so a short interval's timer has to keep running.
-  if (predecessor) return { state: 'held', dueInMs: timerFor(pass, kind, object) };
+  if (predecessor) return { state: 'held', schedule: scheduleOf(kind, object, clock()) };
 
   const attempt: Attempt = {
     pass,
@@ -107,15 +109,10 @@ async function attemptOnce(
   };
   const verdict = await sync(attempt);
   if (!verdict)
-    return { state: 'failing', message: kind.health(object)?.message, dueInMs: timerFor(pass, kind, object) };
-  const dueInMs = timerFor(pass, kind, await report(attempt, verdict));
+    return { state: 'failing', message: kind.health(object)?.message, schedule: scheduleOf(kind, object, clock()) };
+  const schedule = scheduleOf(kind, await report(attempt, verdict), clock());
   const { ready, message } = healthOf(verdict.outcome);
-  return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, dueInMs };
-}
-
-function timerFor(pass: Pass, kind: Kind, object: CustomObject): number | undefined {
-  const nowMs = pass.runtime.clock();
-  return timerDelayMs(scheduleOf(kind, object, nowMs), nowMs);
+  return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, schedule };
 }
 
 /** The object itself could not be read or marked, so only the log can tell. */

@@ -18,6 +18,7 @@ const TIMER_SLACK_MS = 400;
 /** Due once an interval, at a phase that the uid fixes. Whole seconds let objects due together share a call. */
 export function regularSchedule(uid: string, createdMs: number, intervalMs: number): Schedule {
   return (afterMs) => {
+    if (intervalMs === Infinity) return { atMs: Infinity, gapMs: Infinity };
     const seed = createHash('sha256').update(uid).digest().readUInt32BE();
     const phaseMs = (seed % Math.ceil(intervalMs / SECOND_MS)) * SECOND_MS;
     const slot = Math.floor((Math.max(afterMs, createdMs) - phaseMs) / intervalMs) + 1;
@@ -43,8 +44,8 @@ export function isDueIn(schedule: Schedule, { fromMs, toMs }: Window): boolean {
   return schedule(fromMs).atMs <= toMs;
 }
 
-/** The delay for the forwarder's timer; undefined when ticks come often enough. */
-export function timerDelayMs(schedule: Schedule, nowMs: number): number | undefined {
+/** The forwarder's timer; undefined when ticks come often enough. */
+export function timerFor(schedule: Schedule, nowMs: number): { dueInMs: number; everyMs: number } | undefined {
   const { atMs, gapMs } = schedule(nowMs + TIMER_SLACK_MS);
-  return gapMs < MINUTE_MS ? atMs - nowMs : undefined;
+  return gapMs < MINUTE_MS ? { dueInMs: atMs - nowMs, everyMs: gapMs } : undefined;
 }

@@ -62,6 +62,7 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
   try {
     look = await lookAt(attempt);
     const { plan, author, writable, success } = look;
+
     const nowMs = pass.runtime.clock();
     const mark = readFailureMark(object, nowMs);
     if (mark && !attempt.isDue && mark.situation === look.situation() && kind.health(object)?.ready === false) {

@@ -41,6 +41,10 @@ export interface EventResult {
   retry?: boolean;
   /** Send a `due` event after this time. Without it, the tick looks after the object. */
   dueInMs?: number;
+  /** The pace to keep after that, should the next reply be held up by another object of its batch. */
+  everyMs?: number;
+  /** This object held its batch up, so send it apart from the others. */
+  slow?: boolean;
   written?: Written[];
 }
 

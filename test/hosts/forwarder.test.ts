@@ -96,6 +96,22 @@ test('a short interval is kept by its timers', async () => {
   }
 });
 
+test('a source that hangs does not hold up the rotation of an object in the same batches', async () => {
+  const hanging = await world.addKms();
+  await world.settings();
+  await forward();
+  await world.apply('stuck', { spec: { resyncInterval: 1, hostAPI: hanging.url } });
+  await world.apply('app', { spec: { resyncInterval: 1 } });
+  for (const name of ['stuck', 'app']) await arrival(name).toEqual(VALUES);
+  hanging.tamper = () => new Promise(() => {});
+  for (const USER of ['first', 'second', 'third']) {
+    world.kms.put(FOLDER, { USER });
+    await arrival().toMatchObject({ USER });
+  }
+  // The first of its requests has not yet timed out.
+  expect((await world.ready('stuck')).status).toBe('True');
+});
+
 test('a restart reviews every object, at no write and no source call', async () => {
   await world.sync();
   await world.sync('failing', { scope: { keys: ['NOPE'] } });

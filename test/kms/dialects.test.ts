@@ -40,6 +40,11 @@ describe.each(['hanzo-cloud', 'lux', 'hanzo-kms', 'infisical'] as const)('on a %
     });
   });
 
+  test('a folder that does not exist names the values that were wanted from it', async () => {
+    await world.sync('app', { scope: { secretsPath: '/nowhere' } });
+    expect((await world.ready()).message).toContain('no "USER", "PASSWORD" in "/nowhere"');
+  });
+
   test('a value that the credential may not read is denied, not missing', async () => {
     world.kms.addIdentity({
       clientId: 'narrow',

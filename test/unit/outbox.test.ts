@@ -113,6 +113,24 @@ test('a look does not put a timer off, and a reply without one ends it', async (
   expect(calls).toHaveLength(4);
 });
 
+test('a timer keeps its pace while a reply is held up, but that of a slow object waits, and goes apart', async () => {
+  for (const [name, slow] of [
+    ['healthy', false],
+    ['hanging', true],
+  ] as const) {
+    outbox.add({ object: object(name), type: CHANGED });
+    await pass();
+    await calls.at(-1)!.answer({ dueInMs: name === 'healthy' ? 2100 : 2000, everyMs: 2000, slow });
+  }
+  await pass(6500);
+  expect(
+    calls
+      .slice(2)
+      .map((call) => names(call).join())
+      .toSorted(),
+  ).toEqual(['hanging', 'healthy', 'healthy', 'healthy']);
+});
+
 test('affected objects get events of their own: urgent if few, in the background if many', async () => {
   outbox.add({ object: object('login', 'Secret'), type: CHANGED });
   await pass();

@@ -1,7 +1,5 @@
-import { Failure } from '../../base/failure.ts';
 import { fieldsOf } from '../../base/json.ts';
 import { isSuccess } from '../../http/transport.ts';
-import { describeFolder, type Folder } from './address.ts';
 import type { FolderReader, Lookup, Session } from './folder-reader.ts';
 import { bodyOf, unexpected, valueBytes } from './replies.ts';
 
@@ -15,18 +13,16 @@ export const readInfisical: FolderReader = async (session, folder, names) => {
     expandSecretReferences: 'true',
   });
   const path = `${session.prefix}/api/v3/secrets/raw?${query.toString()}`;
-  const values = await session.once(path, () => listFolder(session, folder, path));
+  const values = await session.once(path, () => listFolder(session, path));
   return names.map((name) => (values === 'denied' ? values : (values.get(name) ?? 'absent')));
 };
 
-async function listFolder(session: Session, folder: Folder, path: string): Promise<Map<string, Lookup> | 'denied'> {
+async function listFolder(session: Session, path: string): Promise<Map<string, Lookup> | 'denied'> {
   const reply = await session.get(path);
-  const { secrets, imports, error } = bodyOf(reply);
+  const { secrets, imports, message } = bodyOf(reply);
   if (reply.status === 403) return 'denied';
-  if (reply.status === 404 && error === 'NotFound') {
-    const message = `${session.remote.origin} has no folder ${describeFolder(folder)}. Check secretsScope.`;
-    throw new Failure('ValueMissing', message);
-  }
+  // No such project, environment or folder. The error's name varies, but an unknown route says that it is one.
+  if (reply.status === 404 && typeof message === 'string' && !message.startsWith('Route ')) return new Map();
   if (!isSuccess(reply) || !Array.isArray(secrets)) throw unexpected(session.remote, 'a read', reply);
 
   const imported = Array.isArray(imports) ? imports.flatMap((source) => fieldsOf(source).secrets ?? []) : [];
