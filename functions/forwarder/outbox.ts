@@ -35,6 +35,7 @@ interface Lane {
 const BATCH_SIZE = 100;
 // A batch that waits on a slow source gives up its slot, so that it delays no other.
 const SLOW_BATCH_MS = SECOND_MS;
+const BUSY_LINGER_MS = 20;
 const MAX_UNDER_WAY = 32;
 // An echo often outruns the reply that names it, so a target's event waits this long for its owner's reply.
 const ECHO_WAIT_MS = 10 * SECOND_MS;
@@ -44,7 +45,7 @@ const LONGEST_BACKOFF_MS = 15 * SECOND_MS;
 /** Sends notices to the function in batches, until each has been handled. */
 export class Outbox {
   readonly #options: OutboxOptions;
-  readonly #urgent = createLane(3, 0);
+  readonly #urgent = createLane(2, 0);
   readonly #background = createLane(2, 20);
   readonly #slow = createLane(2, 20);
   readonly #dueTimers = new Timers();
@@ -74,7 +75,7 @@ export class Outbox {
       this.#flush(lane);
     };
     // A lone change goes at once. While calls are under way more are coming, and are worth gathering.
-    const lingerMs = lane.lingerMs + (lane.brisk > 0 ? 10 : 0);
+    const lingerMs = lane.lingerMs + (lane.brisk > 0 ? BUSY_LINGER_MS : 0);
     if (lingerMs === 0) setImmediate(flush);
     else setTimeout(flush, lingerMs);
   }

@@ -74,6 +74,10 @@ export class ClusterClient {
     this.#timeoutMs = timeoutMs;
   }
 
+  get hasWritesWaiting(): boolean {
+    return this.#writes.pendingCount > 0;
+  }
+
   /**
    * Undefined only when the server says that there is no such object. With `cachedFrom` the server may
    * answer from its cache, at half the cost, once that has reached this version.

@@ -30,7 +30,8 @@ export function handleEvents(
     track: isUrgent ? runtime.urgent : runtime.periodic,
     stopAtMs,
   });
-  return isUrgent ? runtime.rightOfWay.take(reply) : reply;
+  runtime.batchesUnderWay++;
+  return (isUrgent ? runtime.rightOfWay.take(reply) : reply).finally(() => runtime.batchesUnderWay--);
 }
 
 async function handleBatch(

@@ -1,13 +1,14 @@
-import type { CustomObject } from '../cluster/objects.ts';
+import type { CustomObject, KubeObject } from '../cluster/objects.ts';
+import { keyOf, type Ref } from '../cluster/resources.ts';
 import { isMarked, PAUSED } from '../wire/markers.ts';
 import { PAUSED_REASON } from './conditions.ts';
 import type { Health } from './kind.ts';
 import { objectPages } from './listing.ts';
-import { listNamespaceStates, namespaceState } from './namespace-state.ts';
+import { listNamespaces, namespaceState } from './namespace-state.ts';
 import { runningPredecessor } from './predecessor.ts';
 import type { Runtime } from './runtime.ts';
 import { Scope } from './settings/scope.ts';
-import { ReadView, SharedReads } from './shared-reads.ts';
+import { SharedReads } from './shared-reads.ts';
 
 export interface FleetRow {
   kind: string;
@@ -32,13 +33,13 @@ export async function readFleet({ kinds, clock, namespace, settings: store, urge
   if (!settings) throw problem;
   const scope = new Scope(kinds, settings, namespace);
   const reads = new SharedReads();
-  const { once } = new ReadView(reads, 0);
-  if (!scope.namespaces) await listNamespaceStates(cluster, reads);
+  const get = (ref: Ref): Promise<KubeObject | undefined> => reads.read(keyOf(ref), 0, () => cluster.get(ref)).value;
+  if (!scope.namespaces) await listNamespaces(cluster, reads);
 
   const brakeOn = async ({ metadata }: CustomObject): Promise<string | undefined> => {
     if (settings.paused) return 'Paused in the keyferry settings.';
     if (isMarked(metadata, PAUSED)) return `Paused by ${PAUSED} on the object.`;
-    const state = await namespaceState(cluster, once, metadata.namespace ?? '');
+    const state = await namespaceState(get, metadata.namespace ?? '');
     return state === 'paused' ? `Paused by ${PAUSED} on the namespace.` : undefined;
   };
 

@@ -5,7 +5,11 @@ import type { Remote } from '../http/outbound.ts';
 import type { Kind, KindContext, SettingsSection } from './kind.ts';
 import type { Pass } from './pass.ts';
 import { checkReach } from './settings/grants.ts';
+import type { Sightings } from './sightings.ts';
 import { payloadDigest } from './targets/payload.ts';
+
+// Many objects share one read of an input, and so can share its digest.
+const digests = new WeakMap<DataObject, string>();
 
 /** A kind's view of the world for one object: every read and connection passes the grants, and inputs are noted. */
 export class GuardedContext implements KindContext {
@@ -15,12 +19,14 @@ export class GuardedContext implements KindContext {
   readonly #pass: Pass;
   readonly #kind: Kind;
   readonly #namespace: string;
+  readonly #sightings: Sightings;
 
-  constructor(pass: Pass, kind: Kind, namespace: string, once: Once) {
+  constructor(pass: Pass, kind: Kind, namespace: string, sightings: Sightings) {
     this.#pass = pass;
     this.#kind = kind;
     this.#namespace = namespace;
-    this.once = once;
+    this.#sightings = sightings;
+    this.once = sightings.view.once;
   }
 
   settings<T>(section: SettingsSection<T>): T {
@@ -28,14 +34,12 @@ export class GuardedContext implements KindContext {
   }
 
   async read(ref: Ref): Promise<DataObject | undefined> {
-    const { cluster, key, settings } = this.#pass;
+    const { key, settings } = this.#pass;
     if (!this.#kind.sharedInputs.includes(ref)) checkReach(settings, this.#namespace, ref);
-    const input = await this.once(`input ${keyOf(ref)}`, async () => {
-      const object = await cluster.get<DataObject>(ref);
-      return object && { object, digest: payloadDigest(key, ref, object) };
-    });
-    this.inputs.set(keyOf(ref), input?.digest ?? null);
-    return input?.object;
+    const object = await this.#sightings.get<DataObject>(ref);
+    if (object && !digests.has(object)) digests.set(object, payloadDigest(key, ref, object));
+    this.inputs.set(keyOf(ref), (object && digests.get(object)) ?? null);
+    return object;
   }
 
   connect(url: URL, builtInHosts: readonly URL[], extraCa?: string): Remote {

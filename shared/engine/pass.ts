@@ -5,7 +5,7 @@ import { ExpiringCache } from '../http/expiring.ts';
 import type { DigestKey } from './digest-key.ts';
 import type { Kind } from './kind.ts';
 import type { Lanes } from './lanes.ts';
-import { readNamespaceState } from './namespace-state.ts';
+import { namespaceState } from './namespace-state.ts';
 import { runningPredecessor } from './predecessor.ts';
 import type { Runtime, Track } from './runtime.ts';
 import type { Settings } from './settings/schema.ts';
@@ -25,7 +25,7 @@ export interface PassOptions {
 export class Stopped extends Error {}
 
 /** A pass can last most of a minute. No write relies on a look at the brakes that is older than this. */
-export const BRAKE_CHECK_MS = 3 * SECOND_MS;
+export const BRAKE_CHECK_MS = 5 * SECOND_MS;
 
 /** What the objects of one invocation share. */
 export class Pass {
@@ -67,7 +67,7 @@ export class Pass {
 
   /** Whether a namespace has been paused since the pass began. */
   isNamespaceBraked(name: string): Promise<boolean> {
-    return this.#recheck(name, async () => (await readNamespaceState(this.cluster, name)) === 'paused');
+    return this.#recheck(name, async () => (await namespaceState((ref) => this.cluster.get(ref), name)) === 'paused');
   }
 
   async checkRunning(): Promise<void> {

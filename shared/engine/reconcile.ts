@@ -49,33 +49,24 @@ async function attemptRepeatedly(pass: Pass, result: Result): Promise<Standing> 
   const { ref } = result.job;
   const sightings = new Sightings(pass, result.job);
   for (let attempts = 0; attempts < MAX_ATTEMPTS && pass.remainingMs > 0; attempts++) {
-    let finish = (): void => {};
-    const finished = new Promise<void>((resolve) => (finish = resolve));
     try {
-      return await attemptOnce(pass, sightings, result, finished);
+      return await attemptOnce(pass, sightings, result);
     } catch (error) {
       if (error instanceof Stopped) break;
       if (error instanceof StaleRead) sightings.refresh();
       else if (error instanceof Overtaken || hasStatus(error, 404, 409)) sightings.forget();
       else return unreported(pass, ref, error);
-    } finally {
-      finish();
     }
   }
   return { state: 'deferred' };
 }
 
-async function attemptOnce(
-  pass: Pass,
-  sightings: Sightings,
-  result: Result,
-  finished: Promise<void>,
-): Promise<Standing> {
+async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Promise<Standing> {
   const { kind, ref, isDue } = result.job;
   const { clock } = pass.runtime;
   const [object, namespace, predecessor] = await Promise.all([
     sightings.object(),
-    namespaceState(pass.cluster, sightings.view.once, ref.namespace),
+    namespaceState(sightings.get, ref.namespace),
     pass.predecessorOf(kind),
   ]);
   if (!object || object.metadata.deletionTimestamp || namespace === 'terminating') return { state: 'gone' };
@@ -90,16 +81,7 @@ async function attemptOnce(
     object,
     isDue,
     sightings,
-    async beforeFetch() {
-      await pass.checkRunning();
-      const isFirstSync = object.status === undefined && sightings.isFirstAttempt;
-      const earlier = isFirstSync ? pass.runtime.firstSyncs.claim(object.metadata.uid, finished) : undefined;
-      if (earlier) {
-        await earlier;
-        throw new Overtaken();
-      }
-      result.fetched = true;
-    },
+    onFetch: () => (result.fetched = true),
     onTargetWritten(write, { metadata: { uid, resourceVersion } }) {
       const isNew = write.resourceVersion === undefined;
       result.written.push({ ref: write.ref, isNew, changedData: write.changesData, uid, resourceVersion });

@@ -4,7 +4,7 @@ import { ClusterClient, type ClientOptions } from '../cluster/client.ts';
 import type { Connection } from '../cluster/connection.ts';
 import { Outbound } from '../http/outbound.ts';
 import { loadDigestKey, type DigestKey } from './digest-key.ts';
-import { FirstSyncs } from './first-syncs.ts';
+
 import type { Kind } from './kind.ts';
 import { Lanes } from './lanes.ts';
 import { RightOfWay } from './right-of-way.ts';
@@ -39,10 +39,11 @@ export class Runtime {
   readonly namespace: string | undefined;
   readonly settings: SettingsStore;
   readonly outbound = new Outbound();
-  readonly firstSyncs = new FirstSyncs();
+
   readonly rightOfWay = new RightOfWay();
   readonly urgent: Track;
   readonly periodic: Track;
+  batchesUnderWay = 0;
   readonly #warnedInMinute = new Map<string, number>();
   #key: { key: DigestKey; readMs: number } | undefined;
 

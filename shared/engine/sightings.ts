@@ -1,5 +1,5 @@
 import { ANY_VERSION } from '../cluster/client.ts';
-import type { CustomObject, DataObject } from '../cluster/objects.ts';
+import type { CustomObject, DataObject, KubeObject } from '../cluster/objects.ts';
 import { keyOf, type Ref } from '../cluster/resources.ts';
 import { BRAKE_CHECK_MS, type Pass } from './pass.ts';
 import { ReadView } from './shared-reads.ts';
@@ -56,6 +56,13 @@ export class Sightings {
     this.#seen = object && { object, startedAt, readAt: isSame ? earlier.readAt : reads.now() };
     return object;
   }
+
+  /** Any other object, shared with the pass. It comes from the cache when the object did, and so is never used to update. */
+  readonly get = <T extends KubeObject>(ref: Ref): Promise<T | undefined> => {
+    const isCached = this.isFirstAttempt && this.#lead.version !== undefined;
+    const key = isCached ? `cached ${keyOf(ref)}` : keyOf(ref);
+    return this.view.once(key, () => this.#pass.cluster.get<T>(ref, isCached ? ANY_VERSION : undefined));
+  };
 
   /** With `likelyAbsent` it is not looked for at first: if it does exist, the create fails and we look then. */
   async target(ref: Ref, likelyAbsent: boolean): Promise<LiveTarget | undefined> {

@@ -25,8 +25,7 @@ export interface Attempt {
   object: CustomObject;
   isDue: boolean;
   sightings: Sightings;
-  /** Called once the object has its turn at the source. It may throw to call the fetch off. */
-  beforeFetch(): Promise<void>;
+  onFetch(): void;
   onTargetWritten(write: TargetWrite, stored: KubeObject): void;
 }
 
@@ -39,7 +38,7 @@ export interface Verdict {
 /** An update, or a report of failure, was about to rest on a read that is too old. */
 export class StaleRead extends Error {}
 
-/** The object has been changed, paused or handled by another pass since it was read. */
+/** The object has been changed, paused or deleted since it was read. */
 export class Overtaken extends Error {}
 
 /** What a look finds out, from the cluster alone. */
@@ -82,7 +81,8 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
       );
     } else {
       await pass.lanes.run(plan.lane, async () => {
-        await attempt.beforeFetch();
+        await pass.checkRunning();
+        attempt.onFetch();
         askedSource = true;
         const effects = await within(FETCH_LIMIT_MS, plan.fetch(), (): Effect[] => {
           askedSource = false;
@@ -107,8 +107,7 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
 }
 
 async function lookAt({ pass, kind, ref, object, sightings }: Attempt): Promise<Look> {
-  const { once } = sightings.view;
-  const context = new GuardedContext(pass, kind, ref.namespace, once);
+  const context = new GuardedContext(pass, kind, ref.namespace, sightings);
   const plan = await kind.prepare(object, context);
   const named = new Set(context.inputs.keys());
   for (const target of plan.targets) {
@@ -125,10 +124,7 @@ async function lookAt({ pass, kind, ref, object, sightings }: Attempt): Promise<
   const pausedTargets: Ref[] = [];
   for (const target of plan.targets) {
     const live = await sightings.target(target.ref, likelyAbsent);
-    if (
-      isMarked(live?.metadata, PAUSED) ||
-      (await namespaceState(pass.cluster, once, target.ref.namespace)) === 'paused'
-    ) {
+    if (isMarked(live?.metadata, PAUSED) || (await namespaceState(sightings.get, target.ref.namespace)) === 'paused') {
       pausedTargets.push(target.ref);
     } else {
       if (live) await checkClaim(claim, target, live);

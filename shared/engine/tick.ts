@@ -1,12 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../base/failure.ts';
 import { MINUTE_MS, SECOND_MS, within } from '../base/time.ts';
-import { refOf, type DataObject } from '../cluster/objects.ts';
+import { refOf, type CustomObject, type DataObject } from '../cluster/objects.ts';
 import { CONFIG_MAP, idOf, keyOf, refTo, SECRET, type ObjectId } from '../cluster/resources.ts';
 import { MANAGED } from '../wire/markers.ts';
 import type { WorkItem } from '../wire/protocol.ts';
 import { scheduleOf } from './failure-mark.ts';
 import { objectPages } from './listing.ts';
-import { listNamespaceStates } from './namespace-state.ts';
+import { listNamespaces } from './namespace-state.ts';
 import { openPass, type Pass } from './pass.ts';
 import { reconcile, type Result } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
@@ -37,6 +38,8 @@ export interface TickSummary {
 
 // A page that waits on a slow source must not keep the later pages waiting for long.
 const PAGE_WAIT_MS = SECOND_MS;
+const CROWD = 150;
+const CROWD_CHECK_MS = 100;
 
 /** The scheduled resync: looks at every object, and fetches what is due. */
 export class Ticker {
@@ -95,25 +98,39 @@ async function sweep(pass: Pass, due: Window | 'all', onResult: (result: Result)
   const { cluster, reads, scope, runtime } = pass;
   // Targets come first: every later read is then fit to update them.
   pass.listedTargets = { targets: await listTargets(pass), readAt: reads.now() };
-  if (!scope.namespaces) await listNamespaceStates(cluster, reads);
+  if (!scope.namespaces) await listNamespaces(cluster, reads);
 
+  let unfinished = 0;
   const pagesUnderWay: Promise<unknown>[] = [];
   for (const kind of scope.kinds) {
     let startedAt = reads.now();
     for await (const page of objectPages(cluster, scope, kind)) {
       const readAt = reads.now();
-      const handled = page.map(async (object) => {
+      const ours = page.filter((object) => !isLeftToEvents(runtime, object));
+      unfinished += ours.length;
+      const handled = ours.map(async (object) => {
         const isDue = due === 'all' || isDueIn(scheduleOf(kind, object, runtime.clock()), due);
         const listed = { object, startedAt, readAt };
         onResult(await reconcile(pass, { kind, ref: refOf(kind.resource, object), isDue, listed }));
+        unfinished--;
       });
       const wholePage = Promise.all(handled);
       pagesUnderWay.push(wholePage);
       await within<unknown>(PAGE_WAIT_MS, wholePage, () => undefined);
+      // While it is the API server that they wait for, more objects would only wait too, and go stale.
+      const isCrowded = (): boolean => unfinished > CROWD && cluster.hasWritesWaiting;
+      while (isCrowded()) await sleep(CROWD_CHECK_MS);
       startedAt = reads.now();
     }
   }
   await Promise.all(pagesUnderWay);
+}
+
+/** During a burst of events a tick would race them for each new object. The next tick takes any that they miss. */
+function isLeftToEvents({ batchesUnderWay, clock }: Runtime, { metadata, status }: CustomObject): boolean {
+  return (
+    batchesUnderWay > 0 && status === undefined && clock() - Date.parse(metadata.creationTimestamp ?? '') < MINUTE_MS
+  );
 }
 
 async function listTargets({ cluster, key, scope }: Pass): Promise<Map<string, LiveTarget>> {

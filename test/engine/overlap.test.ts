@@ -117,10 +117,19 @@ test('cold instances that race agree on one digest key, and write the target onc
   expect(summaries.reduce((sum, { counts }) => sum + counts.written, 0)).toBe(1);
 });
 
-test('a tick and an event that meet a new object in one instance fetch it once', async () => {
-  await world.apply();
-  await Promise.all([world.tick(), world.look()]);
-  expect([await world.data(), world.kms.count('read')]).toEqual([VALUES, 2]);
+test('while events are under way a tick leaves brand-new objects to them, but only once', async () => {
+  await world.apply('app');
+  await world.apply('event-lost');
+  world.nowMs = Date.now();
+  const read = holdNextRead();
+  const event = world.look();
+  await read.arrived;
+  expect((await world.tick()).counts.fetched).toBe(0);
+  world.nowMs += 60_000;
+  await world.tick();
+  read.release();
+  await event;
+  expect([await world.data('app'), await world.data('event-lost')]).toEqual([VALUES, VALUES]);
 });
 
 test('an event does not wait for a tick that fills the lane of the same source', async () => {

@@ -49,7 +49,7 @@ test('a target that the API server would refuse keeps the others from being writ
 
 test('a failed read of the cluster is not taken for an absent object', async () => {
   await world.sync();
-  world.proxy.intercept = ({ url }, response) => url.endsWith('/secrets/login') && response.writeHead(500).end();
+  world.proxy.intercept = ({ url }, response) => url.includes('/secrets/login') && response.writeHead(500).end();
   await world.due();
   expect((await world.ready()).reason).toBe('ClusterError');
   expect(await world.data()).toEqual(VALUES);

@@ -62,7 +62,7 @@ test.each(Object.keys(BRAKES))('a brake on %s stops a tick that is already waiti
   world.kms.tamper = async ({ path }) => {
     if (!path.endsWith('USER')) return;
     await BRAKES[place](true);
-    world.nowMs += 3000;
+    world.nowMs += 5000;
   };
   await world.tick({ all: true });
   expect(await world.data()).toEqual(VALUES);

@@ -35,6 +35,7 @@ afterEach(() => vi.useRealTimers());
 test('a burst is sent in batches, each object once', async () => {
   for (let index = 0; index < 750; index++) outbox.add({ object: object(`o${index % 250}`), type: CHANGED });
   await pass();
+  await calls[0].answer();
   expect(calls.map(({ events }) => events.length)).toEqual([100, 100, 50]);
 });
 
@@ -47,13 +48,13 @@ test('a change overtakes thousands of reviews', async () => {
 });
 
 test('batches that hang make room for others', async () => {
-  for (const name of ['a', 'b', 'c', 'healthy']) {
+  for (const name of ['a', 'b', 'healthy']) {
     outbox.add({ object: object(name), type: CHANGED });
     await pass();
   }
-  expect(calls).toHaveLength(3);
+  expect(calls).toHaveLength(2);
   await pass(1000);
-  expect(names(calls[3])).toEqual(['healthy']);
+  expect(names(calls[2])).toEqual(['healthy']);
 });
 
 test('an echo that outruns its reply is dropped, and a later version is not', async () => {
