@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudEvent } from 'cloudevents';
 import { afterEach, expect, test } from 'vitest';
 import { Forwarder, type ForwarderOptions } from '../../functions/forwarder/forwarder.ts';
@@ -42,9 +43,10 @@ async function forward(options: Partial<ForwarderOptions> = {}, watches = WATCHE
     ...options,
   }).start();
   await until('the watches', () => world.proxy.openWatches === watches);
-  // The first review ends by asking for the plan again.
   const isReview = ({ url }: { url: string }) => url.includes('/kmssecrets?limit=100');
   await until('the first review', () => world.proxy.requests.some(isReview));
+  // Watches that open late each ask for another review.
+  for (let seen = 0; seen !== world.proxy.requests.length; await sleep(250)) seen = world.proxy.requests.length;
   let markers = 0;
   /** Waits until the watch of Secrets has delivered all that came before, and the function is idle. */
   const drain = async () => {

@@ -81,7 +81,8 @@ export class World {
       await this.plane.stop();
     });
     beforeEach(async () => {
-      this.nowMs = Math.ceil(Date.now() / 60_000) * 60_000 + 1000;
+      // A second past a whole minute, and later than anything that the test creates.
+      this.nowMs = Math.ceil(Date.now() / 60_000) * 60_000 + 61_000;
       this.namespace = await this.addNamespace();
       await this.useKms('lux');
       this.restart();
