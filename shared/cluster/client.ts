@@ -88,7 +88,7 @@ export class ClusterClient {
     try {
       return await this.#object<T>({ action: `get ${describe(ref)}`, method: 'GET', path });
     } catch (error) {
-      // A version that the server does not know must not stop us from reading the object.
+      // The cache may not know this version, or lag behind a create, so a refusal or a 404 is checked live.
       if (cachedFrom !== undefined && error instanceof ApiError) return this.get<T>(ref);
       if (hasStatus(error, 404)) return undefined;
       throw error;

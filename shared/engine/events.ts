@@ -1,7 +1,7 @@
 import { errorFields } from '../base/failure.ts';
 import { SECOND_MS, within } from '../base/time.ts';
 import { ANY_VERSION } from '../cluster/client.ts';
-import { idOf, keyOf, refTo, type ObjectId } from '../cluster/resources.ts';
+import { idOf, keyOf, type ObjectId } from '../cluster/resources.ts';
 import { CHANGED, DUE, type BatchReply, type EventResult, type LookEvent } from '../wire/protocol.ts';
 import type { Change, Dependants } from './dependants.ts';
 import { openPass, type Pass, type PassOptions } from './pass.ts';
@@ -63,8 +63,8 @@ async function handleBatch(
 
 async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'], isDue: boolean): Promise<Handled> {
   const { object, owner = '' } = data;
-  const kind = pass.scope.kindOf(object);
-  if (!kind) {
+  const ours = pass.scope.resolve(object);
+  if (!ours) {
     const named = ownerNamedBy(owner, pass.scope.kinds);
     const others = await findDependants(pass, dependants, [{ id: object }]);
     return {
@@ -75,8 +75,7 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
 
   const beganMs = pass.runtime.clock();
   const { state, schedule, written } = await reconcile(pass, {
-    kind,
-    ref: refTo(kind.resource, object.namespace, object.name),
+    ...ours,
     isDue,
     // A timer speaks of no change, and each change gets an event of its own.
     version: data.resourceVersion ?? (isDue ? ANY_VERSION : undefined),

@@ -48,7 +48,7 @@ export class Sightings {
     const earlier = this.#seen;
     if (earlier && earlier.startedAt > this.#targetsReadAt) return earlier.object;
     this.#objectReadMs = runtime.clock();
-    const cachedFrom = this.isFirstAttempt ? this.#lead.version : undefined;
+    const cachedFrom = this.#cachedFrom;
     // The cache may lag, so a copy from there counts as older than everything.
     const startedAt = cachedFrom === undefined ? reads.now() : 0;
     const object = await cluster.get<CustomObject>(this.#lead.ref, cachedFrom);
@@ -59,7 +59,7 @@ export class Sightings {
 
   /** Any other object, shared with the pass. It comes from the cache when the object did, and so is never used to update. */
   readonly get = <T extends KubeObject>(ref: Ref): Promise<T | undefined> => {
-    const isCached = this.isFirstAttempt && this.#lead.version !== undefined;
+    const isCached = this.#cachedFrom !== undefined;
     const key = isCached ? `cached ${keyOf(ref)}` : keyOf(ref);
     return this.view.once(key, () => this.#pass.cluster.get<T>(ref, isCached ? ANY_VERSION : undefined));
   };
@@ -73,7 +73,7 @@ export class Sightings {
     if (!live && likelyAbsent && this.isFirstAttempt) return undefined;
     let readAt = listedTargets?.readAt ?? 0;
     if (!live) {
-      const isTimer = this.isFirstAttempt && this.#lead.version === ANY_VERSION;
+      const isTimer = this.#cachedFrom === ANY_VERSION;
       const object = await cluster.get<DataObject>(ref, isTimer ? ANY_VERSION : undefined);
       live = object && summarise(key, ref, object);
       readAt = reads.now();
@@ -112,6 +112,11 @@ export class Sightings {
     this.#targets.clear();
     this.#targetsReadAt = this.#pass.reads.now();
     this.refresh();
+  }
+
+  // Only a first attempt reads from the API server's cache.
+  get #cachedFrom(): string | undefined {
+    return this.isFirstAttempt ? this.#lead.version : undefined;
   }
 
   // A source read from before the object's could pass off old data as the answer to a refresh.

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../base/failure.ts';
 import { MINUTE_MS, SECOND_MS, within } from '../base/time.ts';
 import { refOf, type CustomObject, type DataObject } from '../cluster/objects.ts';
-import { CONFIG_MAP, idOf, keyOf, refTo, SECRET, type ObjectId } from '../cluster/resources.ts';
+import { CONFIG_MAP, idOf, keyOf, SECRET, type ObjectId } from '../cluster/resources.ts';
 import { MANAGED } from '../wire/markers.ts';
 import type { WorkItem } from '../wire/protocol.ts';
 import { scheduleOf } from './failure-mark.ts';
@@ -83,10 +83,8 @@ export class Ticker {
     if (!pass) return;
     const results = await Promise.all(
       items.flatMap(({ object, due }) => {
-        const kind = pass.scope.kindOf(object);
-        return kind
-          ? [reconcile(pass, { kind, ref: refTo(kind.resource, object.namespace, object.name), isDue: due })]
-          : [];
+        const ours = pass.scope.resolve(object);
+        return ours ? [reconcile(pass, { ...ours, isDue: due })] : [];
       }),
     );
     const remaining = results.filter(({ state }) => state === 'deferred').length;

@@ -4,7 +4,6 @@ import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { infisicalRoutes } from './kms-infisical.ts';
 import { nativeRoutes } from './kms-native.ts';
 
@@ -41,7 +40,6 @@ export type Answer = [status: number, body: object | string, headers?: Record<st
 export class KmsStandIn {
   readonly dialect: Dialect;
   calls: Call[] = [];
-  latencyMs = 0;
   tokenLifetimeSeconds = 3600;
   clock: () => number = Date.now;
   /** Runs once the true answer is known, and may delay or replace it. */
@@ -146,7 +144,6 @@ export class KmsStandIn {
     };
     this.calls.push(call);
     const truth = (this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes)(this, call);
-    if (this.latencyMs > 0) await sleep(this.latencyMs);
     const [status, body, headers] = (await this.tamper?.(call, response)) ?? truth;
     if (response.headersSent) return;
     const isText = typeof body === 'string';

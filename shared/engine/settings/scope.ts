@@ -3,7 +3,9 @@ import {
   isNamespaceName,
   isObjectName,
   isResource,
+  refTo,
   type ObjectId,
+  type Ref,
   type Resource,
   type Selection,
 } from '../../cluster/resources.ts';
@@ -40,9 +42,10 @@ export class Scope {
     return this.namespaces?.map((namespace) => ({ resource, namespace })) ?? [{ resource }];
   }
 
-  /** The kind of an object that is ours to reconcile. */
-  kindOf(id: ObjectId): Kind | undefined {
+  /** The kind and address of an object that is ours to reconcile. */
+  resolve(id: ObjectId): { kind: Kind; ref: Ref } | undefined {
     if (!this.covers(id.namespace) || !isObjectName(id.name)) return undefined;
-    return this.kinds.find(({ resource }) => isResource(resource, id));
+    const kind = this.kinds.find(({ resource }) => isResource(resource, id));
+    return kind && { kind, ref: refTo(kind.resource, id.namespace, id.name) };
   }
 }
