@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import type { Cloud } from '../../shared/base/identity.ts';
 import { isNamespaceName } from '../../shared/cluster/resources.ts';
 import type { ListenAddress } from '../../shared/http/listen.ts';
 
@@ -17,7 +18,7 @@ export interface RunFlags {
 }
 
 export type ServeFlags = TokenFlags & { listen: ListenAddress };
-export type ForwardFlags = TokenFlags & RunFlags & { url: URL };
+export type ForwardFlags = TokenFlags & RunFlags & { url: URL; auth: 'token' | Cloud; functionId?: string };
 export type ResyncFlags = { all?: boolean };
 export type StatusFlags = { output: 'table' | 'json' };
 
@@ -27,9 +28,9 @@ export function parseNamespace(text: string): string {
 }
 
 export function parseListenAddress(text: string): ListenAddress {
-  const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(text) ?? [];
-  if (host !== undefined && Number(port) < 65_536) return { host, port: Number(port) };
-  throw new InvalidArgumentError('Give a host and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080.');
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (host !== undefined && Number(port) < 65_536) return { host: host || undefined, port: Number(port) };
+  throw new InvalidArgumentError('Give a host and a port, such as 127.0.0.1:8080 or, for every address, :8080.');
 }
 
 export function parseUrl(text: string): URL {

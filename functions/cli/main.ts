@@ -2,6 +2,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { errorFields } from '../../shared/base/failure.ts';
+import { CLOUDS } from '../../shared/base/identity.ts';
 import {
   parseListenAddress,
   parseNamespace,
@@ -51,6 +52,15 @@ command('serve', 'run the function and its tick, for a forwarder to call')
 
 command('forward', 'watch the cluster, and tell the function where to look')
   .requiredOption('--url <url>', 'the address of the function', parseUrl)
+  .addOption(
+    new Option('--auth <gate>', "how to sign calls: with the shared token, or for that cloud's gate")
+      .choices(['token', ...CLOUDS])
+      .default('token'),
+  )
+  .option(
+    '--function-id <id>',
+    "with --auth azure, the function's resource id: its key is then fetched, not given as the token",
+  )
   .addOption(tokenOption)
   .addOption(healthOption)
   .action(async (flags: ClusterFlags & ForwardFlags) => {
@@ -69,10 +79,8 @@ command('status', 'show how each object stands')
 // `keyferry status | head` closes the pipe early, which is no fault.
 process.stdout.on('error', () => process.exit());
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : COULD_NOT_RUN);
   const { cause, stack = '' } = errorFields(error);
   process.stderr.write(`error: ${printable(cause)}${stack}\n`, () => process.exit(COULD_NOT_RUN));
-}
+});

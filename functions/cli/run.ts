@@ -1,5 +1,6 @@
+import { INVOCATION_MS } from '../../shared/app/invocations.ts';
 import type { Receiver } from '../../shared/wire/protocol.ts';
-import { INVOCATION_MS, tickEachMinute } from '../local/scheduler.ts';
+import { tickEachMinute } from '../local/scheduler.ts';
 import { appByFlags } from './app-access.ts';
 import type { ClusterFlags, RunFlags } from './flags.ts';
 import { untilStopped } from './lifetime.ts';
@@ -13,6 +14,7 @@ export async function run(flags: ClusterFlags & RunFlags): Promise<void> {
   await engine.watches();
   const receiver: Receiver = {
     watches: () => engine.watches(),
+    heartbeat: () => engine.heartbeat(),
     deliver: (events) => engine.handleEvents(events, Date.now() + INVOCATION_MS),
   };
   await startForwarder(flags, { connection, receiver, signal });

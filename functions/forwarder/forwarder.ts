@@ -1,5 +1,6 @@
 import { errorFields } from '../../shared/base/failure.ts';
 import type { Logger } from '../../shared/base/log.ts';
+import { MINUTE_MS, pause } from '../../shared/base/time.ts';
 import { hasStatus } from '../../shared/cluster/api-error.ts';
 import { ClusterClient } from '../../shared/cluster/client.ts';
 import type { Connection } from '../../shared/cluster/connection.ts';
@@ -29,6 +30,7 @@ export interface ForwarderOptions {
   /** Forward this namespace alone. */
   namespace?: string;
   silenceMs?: number;
+  heartbeatMs?: number;
 }
 
 const PLAN_DUTY = 'asking the function what to watch';
@@ -76,6 +78,18 @@ export class Forwarder {
 
   start(): void {
     this.#askForPlan();
+    void this.#beat();
+  }
+
+  async #beat(): Promise<void> {
+    const { receiver, health, log, signal, heartbeatMs = MINUTE_MS } = this.#options;
+    // The first comes soon, so that a restart does not lengthen the silence much.
+    for (await pause(heartbeatMs / 6, signal); !signal.aborted; await pause(heartbeatMs, signal)) {
+      if (!health.isWell) continue;
+      await receiver
+        .heartbeat()
+        .catch((error: unknown) => log('warn', 'The function did not take a heartbeat.', errorFields(error)));
+    }
   }
 
   async #followPlan(): Promise<void> {

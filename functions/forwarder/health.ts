@@ -24,6 +24,10 @@ export class Health {
     return this.#brokenSince.delete(duty);
   }
 
+  get isWell(): boolean {
+    return this.#brokenSince.size === 0;
+  }
+
   get broken(): string[] {
     const overdue = [...this.#brokenSince].filter(([, sinceMs]) => performance.now() - sinceMs >= this.#graceMs);
     return overdue.map(([duty]) => duty);

@@ -6,32 +6,36 @@ import { exchange, isSuccess, keptAlive, type Limits } from '../../shared/http/t
 import {
   BATCH_CONTENT_TYPE,
   EVENTS_PATH,
+  HEARTBEAT_PATH,
   WATCHES_PATH,
   type BatchReply,
   type Receiver,
   type WatchPlan,
 } from '../../shared/wire/protocol.ts';
+import type { Signer } from '../identity/cloud-api.ts';
 
 const LIMITS: Limits = { timeoutMs: 75 * SECOND_MS, maxBytes: 32 * 1024 * 1024 };
 
-/** The function at `url`, called with a shared token. */
-export function httpReceiver(url: URL, token: string): Receiver {
-  const options = keptAlive(url);
-  const basePath = url.pathname.replace(/\/$/, '');
-  const call = async <T>(path: string, expectedList: keyof T & string, body?: string): Promise<T> => {
-    const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': BATCH_CONTENT_TYPE }) };
-    const reply = await exchange(
-      { ...options, method: body ? 'POST' : 'GET', path: basePath + path, headers },
-      body,
-      LIMITS,
-    );
+/** The function at `base`. A signer may keep a token or key, so a new one is made once the gate has refused a call. */
+export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
+  const options = keptAlive(base);
+  let sign = newSigner();
+  const call = async <T>(route: string, expectedField: keyof T & string, body?: string): Promise<T> => {
+    const method = body ? 'POST' : 'GET';
+    const url = new URL(base.pathname.replace(/\/$/, '') + route, base.origin);
+    const headers = { ...(await sign({ method, url, body })), ...(body && { 'content-type': BATCH_CONTENT_TYPE }) };
+    const reply = await exchange({ ...options, method, path: url.pathname, headers }, body, LIMITS);
     const json = fieldsOf(parseJson(reply.body));
-    if (isSuccess(reply) && Array.isArray(json[expectedList])) return json as T;
-    const detail = typeof json.error === 'string' ? quote(json.error) : 'not as a keyferry function does';
-    throw new Failure('FunctionError', `${url.origin} answered HTTP ${reply.status}, ${detail}`);
+    if (isSuccess(reply) && expectedField in json) return json as T;
+    const isRefused = [401, 403].includes(reply.status);
+    if (isRefused) sign = newSigner();
+    const guess = isRefused ? "and so the forwarder's identity may not invoke it" : 'not as a keyferry function does';
+    const detail = typeof json.error === 'string' ? quote(json.error) : guess;
+    throw new Failure('FunctionError', `${base.origin} answered HTTP ${reply.status}, ${detail}`);
   };
   return {
     watches: () => call<WatchPlan>(WATCHES_PATH, 'watches'),
     deliver: (events) => call<BatchReply>(EVENTS_PATH, 'results', JSON.stringify(events)),
+    heartbeat: async () => void (await call<{ ok: true }>(HEARTBEAT_PATH, 'ok', '[]')),
   };
 }

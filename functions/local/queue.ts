@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import type { Engine, Queue } from '../../shared/app/app.ts';
+import { chunks } from '../../shared/base/chunks.ts';
 import { keyOf } from '../../shared/cluster/resources.ts';
 import type { WorkItem } from '../../shared/wire/protocol.ts';
+import { ITEMS_PER_MESSAGE } from '../../shared/wire/queue-messages.ts';
 
-const ITEMS_PER_PASS = 100;
 const PARALLEL_PASSES = 4;
 
 /**
@@ -18,8 +19,7 @@ export function localQueue(engine: Pick<Engine, 'work'>): Queue {
       const alreadyWaiting = new Set(items.flatMap((item) => waiting.get(nameOf(item)) ?? []));
       const fresh = items.filter((item) => !waiting.has(nameOf(item)));
       const passes: Promise<void>[] = [];
-      for (let start = 0; start < fresh.length; start += ITEMS_PER_PASS) {
-        const share = fresh.slice(start, start + ITEMS_PER_PASS);
+      for (const share of chunks(fresh, ITEMS_PER_MESSAGE)) {
         const pass = limit(() => {
           for (const item of share) waiting.delete(nameOf(item));
           return engine.work(share, Infinity);

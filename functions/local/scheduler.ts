@@ -1,11 +1,9 @@
 import type { Engine } from '../../shared/app/app.ts';
+import { INVOCATION_MS, TICK_FAILED } from '../../shared/app/invocations.ts';
 import { errorFields } from '../../shared/base/failure.ts';
 import type { Logger } from '../../shared/base/log.ts';
-import { MINUTE_MS, pause, SECOND_MS } from '../../shared/base/time.ts';
+import { MINUTE_MS, pause } from '../../shared/base/time.ts';
 import { localQueue } from './queue.ts';
-
-/** How long one tick or one batch of events may take, as in a function with a one-minute limit. */
-export const INVOCATION_MS = 50 * SECOND_MS;
 
 // A timer that fires a moment early would land in the minute that is already covered.
 const AFTER_THE_MINUTE_MS = 100;
@@ -18,8 +16,6 @@ export async function tickEachMinute(engine: Engine, log: Logger, signal: AbortS
     if (signal.aborted) return;
     engine
       .tick({ stopAtMs: Date.now() + INVOCATION_MS, queue })
-      .catch((error: unknown) =>
-        log('error', 'A tick did not finish. The next one covers for it.', errorFields(error)),
-      );
+      .catch((error: unknown) => log('error', TICK_FAILED, errorFields(error)));
   }
 }

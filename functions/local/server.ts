@@ -1,12 +1,12 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Server } from 'node:http';
 import type { Engine } from '../../shared/app/app.ts';
+import { INVOCATION_MS } from '../../shared/app/invocations.ts';
 import { answer, refusal } from '../../shared/app/routes.ts';
 import type { Logger } from '../../shared/base/log.ts';
 import { listen, type ListenAddress } from '../../shared/http/listen.ts';
 import { readBody } from '../../shared/http/transport.ts';
 import { MAX_BATCH_BYTES } from '../../shared/wire/protocol.ts';
-import { INVOCATION_MS } from './scheduler.ts';
 
 export interface ServerOptions {
   address: ListenAddress;

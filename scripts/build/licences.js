@@ -4,15 +4,20 @@ import { join } from 'node:path';
 /**
  * The licence of each package that has code in the bundle.
  * @param {import('esbuild').Metafile} metafile
+ * @param {string} root what its paths are relative to
  * @returns {Promise<string>}
  */
-export async function bundledLicences({ outputs }) {
+export async function bundledLicences({ outputs }, root) {
   const inputs = Object.values(outputs).flatMap((output) => Object.keys(output.inputs));
   const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-  const sections = [...folders].toSorted().map(async (folder) => {
-    const { name, version, license } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8'));
-    const file = (await readdir(folder)).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name} ${version} (${license})\n\n${file ? await readFile(join(folder, file), 'utf8') : ''}`;
-  });
-  return (await Promise.all(sections)).join(`\n${'-'.repeat(80)}\n\n`);
+  // Many packages of one maker share a text, which is given once.
+  /** @type {Map<string, string[]>} */
+  const titlesByText = new Map();
+  for (const folder of [...folders].toSorted()) {
+    const { name, version, license } = JSON.parse(await readFile(join(root, folder, 'package.json'), 'utf8'));
+    const file = (await readdir(join(root, folder))).find((entry) => /^licen[cs]e/i.test(entry));
+    const text = file ? await readFile(join(root, folder, file), 'utf8') : '';
+    titlesByText.set(text, [...(titlesByText.get(text) ?? []), `${name} ${version} (${license})`]);
+  }
+  return [...titlesByText].map(([text, titles]) => `${titles.join('\n')}\n\n${text}`).join(`\n${'-'.repeat(80)}\n\n`);
 }

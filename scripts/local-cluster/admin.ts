@@ -16,7 +16,11 @@ export interface Manifest {
 const LIMITS = { timeoutMs: 60_000, maxBytes: Infinity };
 
 export function refOfManifest({ apiVersion, kind, metadata }: Manifest): Ref {
-  return refTo({ apiVersion, kind, plural: `${kind.toLowerCase()}s` }, metadata.namespace ?? '', metadata.name);
+  return refTo(
+    { apiVersion, kind, plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s` },
+    metadata.namespace ?? '',
+    metadata.name,
+  );
 }
 
 export function manifestsIn(yaml: string): Manifest[] {
@@ -74,9 +78,9 @@ export class Admin {
     }
   }
 
-  async serviceAccountToken(namespace: string, name: string): Promise<string> {
+  async serviceAccountToken(namespace: string, name: string, audience?: string): Promise<string> {
     const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
-    const request = { spec: { expirationSeconds: 30 * 24 * 3600 } };
+    const request = { spec: { expirationSeconds: 30 * 24 * 3600, audiences: audience && [audience] } };
     return (await this.request<{ status: { token: string } }>('POST', path, request)).status.token;
   }
 

@@ -29,13 +29,15 @@ export class ControlPlane {
     this.#keepFolder = afterExit('sleep 1; rm -rf "$0"', folder);
   }
 
-  static async start(): Promise<ControlPlane> {
+  /** `tokenReviewer` is a URL that is asked about unknown tokens, as a cloud's own authenticator is. */
+  static async start(tokenReviewer?: string): Promise<ControlPlane> {
     const token = randomUUID();
     const plane = new ControlPlane(await mkdtemp(join(tmpdir(), 'keyferry-')), await freePorts(3), token);
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     await writeFile(join(plane.folder, 'service-account.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     await writeFile(join(plane.folder, 'tokens.csv'), `${token},admin,admin,system:masters\n`);
     await plane.writeKubeconfig('admin', token);
+    if (tokenReviewer) await plane.writeKubeconfig('reviewer', '', tokenReviewer);
     plane.#startEtcd();
     await plane.startApiServer();
     return plane;
@@ -49,6 +51,11 @@ export class ControlPlane {
 
   async startApiServer(): Promise<void> {
     const key = join(this.folder, 'service-account.key');
+    const reviewer = join(this.folder, 'reviewer.kubeconfig');
+    const webhook = [
+      `--authentication-token-webhook-config-file=${reviewer}`,
+      '--authentication-token-webhook-version=v1',
+    ];
     const apiServer = this.#spawn('kube-apiserver', [
       `--etcd-servers=http://127.0.0.1:${this.#ports[0]}`,
       '--bind-address=127.0.0.1',
@@ -56,6 +63,7 @@ export class ControlPlane {
       `--secure-port=${this.#ports[2]}`,
       `--cert-dir=${this.folder}`,
       `--token-auth-file=${join(this.folder, 'tokens.csv')}`,
+      ...(existsSync(reviewer) ? webhook : []),
       '--authorization-mode=RBAC',
       '--endpoint-reconciler-type=none',
       '--service-cluster-ip-range=10.0.0.0/24',
@@ -110,7 +118,12 @@ export class ControlPlane {
     return JSON.stringify({
       apiVersion: 'v1',
       kind: 'Config',
-      clusters: [{ name: 'local', cluster: { server, 'certificate-authority': this.caFile } }],
+      clusters: [
+        {
+          name: 'local',
+          cluster: { server, ...(server.startsWith('https') && { 'certificate-authority': this.caFile }) },
+        },
+      ],
       users: [{ name: 'local', user: { token } }],
       contexts: [{ name: 'local', context: { cluster: 'local', user: 'local' } }],
       'current-context': 'local',

@@ -23,10 +23,11 @@ export class Child {
   readonly exited: Promise<number | null>;
   readonly #process: ChildProcess;
 
-  constructor(program: string, programArguments: string[], env: NodeJS.ProcessEnv = {}) {
+  constructor(program: string, programArguments: string[], env: NodeJS.ProcessEnv = {}, cwd?: string) {
     // Its own process group keeps Ctrl-C for us, so that we can stop things in order.
     const child = spawn(program, programArguments, {
       env: { ...process.env, ...env },
+      cwd,
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });
@@ -46,10 +47,18 @@ export class Child {
   until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<T>> {
     return until(what, () => {
       if (this.#process.exitCode === null && this.#process.signalCode === null) return probe();
-      throw new Error(
-        `${this.#process.spawnfile} ended while waiting for ${what}:\n${this.stderr.slice(-15).join('\n')}`,
-      );
+      throw this.#ended(what);
     });
+  }
+
+  unlessEnded<T>(what: string, work: Promise<T>): Promise<T> {
+    return Promise.race([work, this.exited.then(() => Promise.reject(this.#ended(what)))]);
+  }
+
+  #ended(what: string): Error {
+    return new Error(
+      `${this.#process.spawnfile} ended while waiting for ${what}:\n${this.stderr.slice(-15).join('\n')}`,
+    );
   }
 
   stop(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {

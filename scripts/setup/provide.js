@@ -50,7 +50,7 @@ export async function provide(toolset, toolsFolder, env) {
  * @param {NodeJS.ProcessEnv} env
  * @returns {Promise<string | undefined>} undefined if there is no conda, or it has no such build
  */
-async function fromConda({ title, condaPackages }, home, env) {
+async function fromConda({ title, condaPackages, pipPackages }, home, env) {
   const conda = ['micromamba', 'mamba', 'conda'].find((program) => findProgram(program, env.PATH));
   if (!conda) return undefined;
   say(`Installing ${title} from conda-forge with ${conda}, into ${home}`);
@@ -58,6 +58,7 @@ async function fromConda({ title, condaPackages }, home, env) {
   const options = ['--yes', '--quiet', '--prefix', home, '--override-channels', '--channel', 'conda-forge'];
   try {
     await run(conda, ['create', ...options, ...condaPackages], env);
+    if (pipPackages) await run(join(home, 'bin', 'pip'), ['install', '--quiet', ...pipPackages], env);
     return 'bin';
   } catch {
     say(`${conda} could not install ${title}`);

@@ -13,6 +13,7 @@ import { execFileSync } from 'node:child_process';
  * @property {string} [variable] an environment variable that names a folder with the programs
  * @property {(programPath: string) => boolean} [isRecentEnough]
  * @property {string[]} condaPackages
+ * @property {string[]} [pipPackages] added to the conda environment
  * @property {Record<string, Archive>} archives by `platform-architecture`, in Node's words
  */
 
@@ -74,3 +75,29 @@ export const NODE = {
     'linux-arm64': node('linux-arm64', 'xz', 'f3d5a797b5d210ce8e2cb265544c8e482eaedcb8aa409a8b46da7e8595d0dda0'),
   },
 };
+
+/** @type {Toolset[]} For `npm run test:deploy` alone. */
+export const DEPLOY_CHECKS = [
+  {
+    title: 'Helm, OpenTofu and crane',
+    folder: 'helm-4-tofu-1.11',
+    programs: ['helm', 'tofu', 'crane'],
+    condaPackages: [
+      'kubernetes-helm=4',
+      'opentofu=1.11',
+      'terraform-provider-google=7.33.0',
+      'terraform-provider-azurerm=4.74.0',
+      'crane',
+    ],
+    archives: {},
+  },
+  {
+    title: 'moto and cfn-lint',
+    folder: 'moto-5.1',
+    programs: ['moto_server', 'cfn-lint'],
+    condaPackages: ['moto=5.1', 'flask', 'flask-cors', 'pip'],
+    // conda-forge's build of it does not start.
+    pipPackages: ['cfn-lint==1.64.0'],
+    archives: {},
+  },
+];

@@ -3,7 +3,7 @@ import type { Logger } from '../base/log.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { JsonAnswer } from '../http/listen.ts';
 import { parseBatch } from '../wire/parse-batch.ts';
-import { EVENTS_PATH, MAX_BATCH_BYTES, WATCHES_PATH } from '../wire/protocol.ts';
+import { EVENTS_PATH, HEARTBEAT_PATH, MAX_BATCH_BYTES, WATCHES_PATH } from '../wire/protocol.ts';
 
 /** A request whose caller the host has already authenticated. */
 export interface HttpCall {
@@ -22,8 +22,12 @@ export async function answer(
 ): Promise<JsonAnswer> {
   try {
     if (method === 'GET' && path === WATCHES_PATH) return { status: 200, json: await engine.watches() };
+    if (method === 'POST' && path === HEARTBEAT_PATH) {
+      await engine.heartbeat();
+      return { status: 200, json: { ok: true } };
+    }
     if (method !== 'POST' || path !== EVENTS_PATH) {
-      return refusal(404, `Only GET ${WATCHES_PATH} and POST ${EVENTS_PATH} are served.`);
+      return refusal(404, `Only GET ${WATCHES_PATH}, POST ${EVENTS_PATH} and POST ${HEARTBEAT_PATH} are served.`);
     }
     if (!body || body.length > MAX_BATCH_BYTES) return refusal(413, `A batch may have ${MAX_BATCH_BYTES} bytes.`);
     return { status: 200, json: await engine.handleEvents(parseBatch(body), stopAtMs) };

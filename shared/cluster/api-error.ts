@@ -31,7 +31,8 @@ function explain(status: number, body: Buffer): string {
   const { message = '', details } = fieldsOf(parseJson(body)) as V1Status;
   const policy = /(admission webhook|calling webhook|ValidatingAdmissionPolicy) ["']([\w.-]+)["']/.exec(message);
   if (policy) return `The admission check "${policy[2]}" stopped it; see that check's rules and logs.`;
-  if (status === 401) return 'It does not accept our credentials; check the kubeconfig.';
+  if (status === 401)
+    return 'It does not accept our credentials; check the kubeconfig, or that it knows our cloud identity.';
   if (status === 403 && message.includes('exceeded quota')) return "Raise the namespace's ResourceQuota.";
   if (status === 403 && message.includes('being terminated')) return 'The namespace is being deleted.';
   if (status === 403) return "Grant that in keyferry's RBAC role.";

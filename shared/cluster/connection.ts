@@ -3,6 +3,7 @@ import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Failure } from '../base/failure.ts';
 import { SECOND_MS } from '../base/time.ts';
+import { remembered } from '../http/remembered.ts';
 import { keptAlive } from '../http/transport.ts';
 
 export interface Access {
@@ -53,16 +54,21 @@ export function connect(config: KubeConfig): Connection {
     };
   };
 
-  let current: { access: Promise<Access>; untilMs: number } | undefined;
-  return () => {
-    if (!current || Date.now() > current.untilMs) {
-      const next = { access: refresh(), untilMs: Infinity };
-      const startCounting = (): number => (next.untilMs = Date.now() + REUSE_MS);
-      next.access.then(startCounting, startCounting);
-      current = next;
-    }
-    return current.access;
-  };
+  return remembered(REUSE_MS, refresh);
+}
+
+/** Without `ca`, the public roots are trusted. */
+export interface ClusterAddress {
+  server: string;
+  ca?: string;
+}
+
+export function connectWithToken({ server, ca }: ClusterAddress, token: () => Promise<string>): Connection {
+  const options = keptAlive(new URL(server), { secureContext: createSecureContext({ ca }) });
+  return async () => ({
+    basePath: '',
+    options: { ...options, headers: { authorization: `Bearer ${await token()}`, 'user-agent': 'keyferry' } },
+  });
 }
 
 export async function requestOptions(

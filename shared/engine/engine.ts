@@ -4,6 +4,7 @@ import { handleEvents } from './events.ts';
 import { readFleet, type Fleet } from './fleet.ts';
 import { Runtime, type Dependencies } from './runtime.ts';
 import type { Catalog } from './settings/schema.ts';
+import { recordHeartbeat } from './tick-lease.ts';
 import { Ticker, type TickOptions, type TickSummary } from './tick.ts';
 import { watchPlan } from './watch-plan.ts';
 
@@ -11,6 +12,7 @@ import { watchPlan } from './watch-plan.ts';
 export interface Engine {
   watches(): Promise<WatchPlan>;
   handleEvents(events: LookEvent[], stopAtMs: number): Promise<BatchReply>;
+  heartbeat(): Promise<void>;
   tick(options: TickOptions): Promise<TickSummary>;
   work(items: WorkItem[], stopAtMs: number): Promise<void>;
   fleet(): Promise<Fleet>;
@@ -23,6 +25,12 @@ export function createEngine(catalog: Catalog, dependencies: Dependencies): Engi
   return {
     watches: async () => watchPlan(runtime, (await runtime.settings.load(runtime.urgent.cluster)).settings),
     handleEvents: (events, stopAtMs) => handleEvents(runtime, dependants, events, stopAtMs),
+    async heartbeat() {
+      const { cluster } = runtime.urgent;
+      const { settings } = await runtime.settings.load(cluster);
+      if (settings && !settings.paused && runtime.namespace === undefined)
+        await recordHeartbeat(cluster, runtime.clock());
+    },
     tick: (options) => ticker.tick(options),
     work: (items, stopAtMs) => ticker.work(items, stopAtMs),
     fleet: () => readFleet(runtime),

@@ -1,10 +1,13 @@
+import { Failure } from '../base/failure.ts';
+import type { Cloud, Identities } from '../base/identity.ts';
 import type { DataObject } from '../cluster/objects.ts';
 import { keyOf, type Ref } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
-import type { Kind, KindContext, SettingsSection } from './kind.ts';
+import type { IdentityUse, Kind, KindContext, SettingsSection } from './kind.ts';
 import type { Pass } from './pass.ts';
 import { checkReach } from './settings/grants.ts';
+import { checkIdentity } from './settings/identity-grants.ts';
 import type { Sightings } from './sightings.ts';
 import { payloadDigest } from './targets/payload.ts';
 
@@ -40,6 +43,19 @@ export class GuardedContext implements KindContext {
     if (object && !digests.has(object)) digests.set(object, payloadDigest(key, ref, object));
     this.inputs.set(keyOf(ref), (object && digests.get(object)) ?? null);
     return object;
+  }
+
+  identity<C extends Cloud>(use: IdentityUse<C>): { identity: Identities[C]; keyFile: string | undefined } {
+    const { runtime, settings } = this.#pass;
+    const identity = runtime.identities[use.cloud];
+    if (!identity) {
+      const here = Object.keys(runtime.identities).join(', ') || 'no cloud';
+      throw new Failure(
+        'NoIdentity',
+        `This keyferry runs on ${here}, and has no ${use.cloud} identity. Choose another login.`,
+      );
+    }
+    return { identity, ...checkIdentity(settings, this.#namespace, use) };
   }
 
   connect(url: URL, builtInHosts: readonly URL[], extraCa?: string): Remote {

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { Failure } from '../base/failure.ts';
+import type { Cloud, Identities } from '../base/identity.ts';
 import type { CustomObject, DataObject, Metadata } from '../cluster/objects.ts';
 import type { Ref, Resource } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
@@ -46,7 +47,19 @@ export interface KindContext {
   read(ref: Ref): Promise<DataObject | undefined>;
   /** Refuses a host that neither the settings nor `builtInHosts` allow. */
   connect(url: URL, builtInHosts: readonly URL[], extraCa?: string): Remote;
+  /** Our own cloud identity, if the grants allow this use. `keyFile` comes back if that may be opened. */
+  identity<C extends Cloud>(use: IdentityUse<C>): { identity: Identities[C]; keyFile: string | undefined };
   once: Once;
+}
+
+/** Who gets a proof of our identity, and what the object chose about it. */
+export interface IdentityUse<C extends Cloud = Cloud> {
+  cloud: C;
+  host: URL;
+  identityId: string;
+  resource?: string;
+  clientId?: string;
+  keyFile?: string;
 }
 
 export interface Plan {

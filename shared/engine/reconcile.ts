@@ -100,7 +100,8 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
 /** The object itself could not be read or marked, so only the log can tell. */
 function unreported(pass: Pass, ref: Ref, error: unknown): Standing {
   const fields = errorFields(error);
-  if (pass.isNews(fields.cause))
+  // Nothing can remember this for the object, so one entry a pass stands for all that have the same cause.
+  if (pass.isNews(fields.cause.replace(describe(ref), '')))
     pass.runtime.log('error', `${describe(ref)}: ${fields.cause}`, { ...logFields(ref), ...fields });
   return { state: isTransient(error) ? 'deferred' : 'failing', message: fields.cause };
 }

@@ -1,3 +1,4 @@
+import type { Identities } from '../base/identity.ts';
 import type { LogFields, Logger } from '../base/log.ts';
 import { MINUTE_MS, SECOND_MS, type Clock } from '../base/time.ts';
 import { ClusterClient, type ClientOptions } from '../cluster/client.ts';
@@ -15,6 +16,7 @@ export interface Dependencies {
   connection: Connection;
   clock: Clock;
   log: Logger;
+  identities: Partial<Identities>;
   /** Work on this namespace alone. */
   namespace?: string;
 }
@@ -36,6 +38,7 @@ export class Runtime {
   readonly kinds: Kind[];
   readonly clock: Clock;
   readonly log: Logger;
+  readonly identities: Partial<Identities>;
   readonly namespace: string | undefined;
   readonly settings: SettingsStore;
   readonly outbound = new Outbound();
@@ -47,10 +50,11 @@ export class Runtime {
   readonly #warnedInMinute = new Map<string, number>();
   #key: { key: DigestKey; readMs: number } | undefined;
 
-  constructor(catalog: Catalog, { connection, clock, log, namespace }: Dependencies) {
+  constructor(catalog: Catalog, { connection, clock, log, identities, namespace }: Dependencies) {
     this.kinds = catalog.kinds;
     this.clock = clock;
     this.log = log;
+    this.identities = identities;
     this.namespace = namespace;
     this.settings = new SettingsStore(catalog, log);
     this.urgent = createTrack(connection, {});

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { MINUTE_MS, SECOND_MS } from '../base/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../base/time.ts';
 
 /** The stretch of time that a tick answers for: after `fromMs`, up to and including `toMs`. */
 export interface Window {
@@ -28,10 +28,18 @@ export function regularSchedule(uid: string, createdMs: number, intervalMs: numb
 
 /** Each delay is as long as the object has been failing, up to its interval or five minutes. */
 export function retrySchedule(failingSinceMs: number, intervalMs: number): Schedule {
-  const longestMs = Math.min(intervalMs, LONGEST_RETRY_MS);
+  return doubling(failingSinceMs, FIRST_RETRY_MS, Math.min(intervalMs, LONGEST_RETRY_MS));
+}
+
+/** When a failure that has not changed is logged again: after 1, 2, 4, 8, 16 and 32 hours, and then daily. */
+export function reminderSchedule(failingSinceMs: number): Schedule {
+  return doubling(failingSinceMs, HOUR_MS, DAY_MS);
+}
+
+function doubling(failingSinceMs: number, firstMs: number, longestMs: number): Schedule {
   return (afterMs) => {
     let atMs = failingSinceMs;
-    for (let gapMs = FIRST_RETRY_MS; gapMs < longestMs; gapMs = atMs - failingSinceMs) {
+    for (let gapMs = firstMs; gapMs < longestMs; gapMs = atMs - failingSinceMs) {
       atMs += gapMs;
       if (atMs > afterMs) return { atMs, gapMs };
     }

@@ -1,4 +1,5 @@
-const HOST_PATTERN = /^https?:\/\/(\*\.)?([\w.-]+|\[[\da-f:]+\])(:\d+)?\/?$/i;
+// Without flags, so that it can stand in a JSON schema.
+export const HOST_PATTERN = /^[Hh][Tt]{2}[Pp][Ss]?:\/\/(\*\.)?([\w.-]+|\[[\dA-Fa-f:]+\])(:\d+)?\/?$/;
 
 /** Whether `text` is an origin, such as `https://kms.example.com:8443`, or one whose host starts with `*.`. */
 export function isHostPattern(text: string): boolean {

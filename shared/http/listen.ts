@@ -5,7 +5,8 @@ import { errorCode, Failure } from '../base/failure.ts';
 import { MINUTE_MS } from '../base/time.ts';
 
 export interface ListenAddress {
-  host: string;
+  /** Every address, if absent. */
+  host: string | undefined;
   port: number;
 }
 
@@ -31,7 +32,7 @@ export async function listen(
     );
   });
   await once(server.listen({ host, port, signal }), 'listening').catch((error: unknown) => {
-    throw new Failure('CannotListen', `Cannot listen on ${host}:${port} (${errorCode(error)}).`);
+    throw new Failure('CannotListen', `Cannot listen on ${host ?? ''}:${port} (${errorCode(error)}).`);
   });
   return server;
 }

@@ -6,6 +6,8 @@ import { CHANGED, DUE, MAX_BATCH_EVENTS, MAX_FIELD_LENGTH, REVIEW, type LookEven
 
 const text = z.string().max(MAX_FIELD_LENGTH);
 
+export const objectId = z.object({ apiVersion: text, kind: text, namespace: text, name: text });
+
 const batch = z
   .array(
     z.object({
@@ -14,7 +16,7 @@ const batch = z
       source: text.min(1),
       type: z.enum([CHANGED, REVIEW, DUE]),
       data: z.object({
-        object: z.object({ apiVersion: text, kind: text, namespace: text, name: text }),
+        object: objectId,
         resourceVersion: text.optional(),
         owner: text.optional(),
       }),

@@ -2,6 +2,7 @@ import type { ObjectId, Selection } from '../cluster/resources.ts';
 
 export const WATCHES_PATH = '/v1/watches';
 export const EVENTS_PATH = '/v1/events';
+export const HEARTBEAT_PATH = '/v1/heartbeat';
 export const BATCH_CONTENT_TYPE = 'application/cloudevents-batch+json';
 export const MAX_BATCH_EVENTS = 500;
 export const MAX_FIELD_LENGTH = 512;
@@ -70,6 +71,8 @@ export interface WatchPlan {
 export interface Receiver {
   watches(): Promise<WatchPlan>;
   deliver(events: LookEvent[]): Promise<BatchReply>;
+  /** Says that every watch is open. That it arrives shows that calls get through. */
+  heartbeat(): Promise<void>;
 }
 
 /** What a tick could not finish, for the queue. */

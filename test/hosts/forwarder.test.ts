@@ -7,6 +7,7 @@ import { Health, serveHealth } from '../../functions/forwarder/health.ts';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
 import { OUR_CRD } from '../../scripts/local-cluster/operator.ts';
 import { until } from '../../scripts/local-cluster/processes.ts';
+import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { urlOf } from '../../shared/http/listen.ts';
 import { CHANGED, type LookEvent } from '../../shared/wire/protocol.ts';
 import { connectionFor, FOLDER, VALUES, World } from '../support/world.ts';
@@ -26,6 +27,7 @@ async function forward(options: Partial<ForwarderOptions> = {}, watches = WATCHE
   const health = new Health(0);
   let underWay = 0;
   const receiver = {
+    heartbeat: () => world.engine.heartbeat(),
     watches: () => world.engine.watches(),
     async deliver(events: LookEvent[]) {
       sent.push(...events);
@@ -198,6 +200,19 @@ test('a CRD that is installed later is picked up', async () => {
   await world.admin.apply(...manifestsIn(readFileSync(OUR_CRD, 'utf8')));
   await world.apply();
   await arrival().toEqual(VALUES);
+});
+
+test('heartbeats come only while every watch is open', async () => {
+  const { health } = await forward({ heartbeatMs: 600 });
+  const lastSeen = async () => (await world.get(TICK_LEASE))?.metadata.annotations['keyferry.dev/forwarder-seen'];
+  await expect.poll(lastSeen).toBeDefined();
+  health.broke('a watch');
+  await sleep(200);
+  world.nowMs += 1000;
+  await sleep(900);
+  expect(Date.parse(await lastSeen())).toBe(world.nowMs - 1000);
+  health.mended('a watch');
+  await expect.poll(lastSeen).toBe(new Date(world.nowMs).toISOString());
 });
 
 test('liveness follows the watches through a restart of the API server', async () => {

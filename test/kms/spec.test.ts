@@ -146,7 +146,7 @@ test.each([
   ['mnemonicSecretRef', { spec: { mnemonicSecretRef: someSecret } }],
   ['servicePath', { spec: { servicePath: 'hanzo/app' } }],
   ['tokenSecretReference', { spec: { authentication: undefined, tokenSecretReference: someSecret } }],
-  ['awsIamAuth', { spec: { authentication: { awsIamAuth: { identityId: 'id', secretsScope } } } }],
+
   [
     'kubernetesAuth',
     {

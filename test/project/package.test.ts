@@ -1,30 +1,21 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
 import { Child } from '../../scripts/local-cluster/processes.ts';
+import { copyProject, MACHINE_PATH as PATH } from '../support/project.ts';
 import { VALUES, World } from '../support/world.ts';
 
 const world = new World();
-// The Node that ran `npm test` is the machine's own, and may be older than ours.
-const MACHINE_NODE = process.env.npm_node_execpath ?? process.execPath;
-const PATH = `${join(MACHINE_NODE, '..')}:${process.env
-  .PATH!.split(':')
-  .filter((entry) => !entry.startsWith(ROOT))
-  .join(':')}`;
 const run = (cwd: string, program: string, ...words: string[]) =>
   promisify(execFile)(program, words, { cwd, env: { ...process.env, PATH } });
 let source: string;
 
 // A copy, since packing rebuilds dist/ and other tests are running it.
 beforeAll(async () => {
-  source = join(world.plane.folder, 'source');
-  cpSync(ROOT, source, {
-    recursive: true,
-    filter: (path) => !/^(\.git|\.tools|dist|node_modules)$/.test(relative(ROOT, path)),
-  });
+  source = copyProject(world.plane.folder);
   await run(source, 'git', 'init', '--quiet');
   await run(source, 'git', 'add', '.');
   await run(
@@ -62,7 +53,15 @@ test.each([
     mkdirSync(home);
     writeFileSync(join(home, 'package.json'), '{}');
     await run(home, 'npm', 'install', '--prefer-offline', '--no-audit', await origin());
-    const shipped = ['LICENSE', 'NOTICE', 'dist/THIRD-PARTY-LICENSES', 'infra/rbac.yaml', 'infra/crds/kmssecrets.yaml'];
+    const shipped = [
+      'LICENSE',
+      'NOTICE',
+      'dist/THIRD-PARTY-LICENSES',
+      'infra/rbac.yaml',
+      'infra/crds/kmssecrets.yaml',
+      'infra/chart/files/forwarder-aws.js.br',
+      'infra/chart/values.schema.json',
+    ];
     expect(shipped.filter((file) => !existsSync(join(home, 'node_modules', 'keyferry', file)))).toEqual([]);
 
     const operator = new Child(join(home, 'node_modules', '.bin', 'keyferry'), ['run'], {

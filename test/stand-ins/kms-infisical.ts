@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import type { Answer, Call, Folder, Identity, KmsStandIn } from './kms.ts';
+import type { Answer, Call, Folder, Holder, KmsStandIn } from './kms.ts';
 
-export function infisicalRoutes(kms: KmsStandIn, call: Call): Answer {
+export function infisicalRoutes(kms: KmsStandIn, call: Call): Answer | Promise<Answer> {
   switch (`${call.method} ${call.path}`) {
     case 'GET /api/status':
       return [200, { date: new Date().toISOString(), message: 'Ok' }];
     case 'POST /api/v1/auth/universal-auth/login':
       return logIn(kms, call);
+    case 'POST /api/v1/auth/aws-auth/login':
+    case 'POST /api/v1/auth/gcp-auth/login':
+    case 'POST /api/v1/auth/azure-auth/login':
+      return logInByProof(kms, call);
     case 'GET /api/v3/secrets/raw':
       return list(kms, call);
     default:
@@ -26,6 +30,20 @@ function logIn(kms: KmsStandIn, { body }: Call): Answer {
   if (accessToken === 'malformed')
     return refusal(422, 'ValidationFailure', [{ path: ['clientId'], message: 'Required' }]);
   if (accessToken === 'rejected') return refusal(401, 'UnauthorizedError', 'Invalid credentials');
+  return granted(kms, accessToken);
+}
+
+async function logInByProof(kms: KmsStandIn, call: Call): Promise<Answer> {
+  const body = JSON.parse(call.body) as Record<string, string>;
+  const identity = kms.machineIdentities.get(body.identityId ?? '');
+  if (!identity || !call.path.includes(identity.route))
+    return refusal(404, 'NotFound', 'Auth method not found for identity');
+  const principal = await identity.verify(body).catch(() => undefined);
+  if (principal !== identity.principal) return refusal(401, 'UnauthorizedError', 'Access denied');
+  return granted(kms, kms.tokenFor(identity));
+}
+
+function granted(kms: KmsStandIn, accessToken: string): Answer {
   const expiresIn = kms.tokenLifetimeSeconds;
   return [200, { accessToken, expiresIn, accessTokenMaxTTL: expiresIn, tokenType: 'Bearer' }];
 }
@@ -46,7 +64,7 @@ function list(kms: KmsStandIn, { bearer, query }: Call): Answer {
   return [200, { secrets: entries(kms, holder, folder), imports }];
 }
 
-function entries(kms: KmsStandIn, holder: Identity, folder: Folder): object[] {
+function entries(kms: KmsStandIn, holder: Holder, folder: Folder): object[] {
   return [...(kms.valuesIn(folder) ?? [])].map(([secretKey, value]) => {
     const secretValueHidden = holder.denied?.includes(secretKey) ?? false;
     const secretValue = secretValueHidden ? '<hidden-by-infisical>' : value;

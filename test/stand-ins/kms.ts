@@ -15,12 +15,21 @@ export interface Folder {
   path: string;
 }
 
-export interface Identity {
-  clientId: string;
-  clientSecret: string;
+export type Identity = Holder & { clientId: string; clientSecret: string };
+
+export interface Holder {
   project: string;
   /** Names that it may not read. */
   denied?: string[];
+}
+
+export interface MachineIdentity {
+  project: string;
+  route: 'aws-auth' | 'gcp-auth' | 'azure-auth';
+  /** The ARN, e-mail address or object id that may log in. */
+  principal: string;
+  /** Gives the principal that a login body proves, or throws. */
+  verify(body: Record<string, string>): Promise<string>;
 }
 
 export interface Call {
@@ -44,13 +53,15 @@ export class KmsStandIn {
   clock: () => number = Date.now;
   /** Runs once the true answer is known, and may delay or replace it. */
   tamper: ((call: Call, response: ServerResponse) => Promise<Answer | void> | Answer | void) | undefined;
+  /** Infisical only: the identities that log in with a cloud's proof, by id. */
+  readonly machineIdentities = new Map<string, MachineIdentity>();
   /** Infisical only: the folders that each folder imports, by path. */
   readonly imports = new Map<string, Folder[]>();
   readonly #server: http.Server;
   readonly #scheme: string;
   readonly #values = new Map<string, Map<string, string>>();
   readonly #identities: Identity[] = [];
-  readonly #tokens = new Map<string, { identity: Identity; expiresMs: number }>();
+  readonly #tokens = new Map<string, { identity: Holder; expiresMs: number }>();
   readonly #signingKey = randomBytes(32);
   #loginTimes: number[] = [];
 
@@ -105,7 +116,10 @@ export class KmsStandIn {
     const identity = this.#identities.find(
       (known) => known.clientId === clientId && known.clientSecret === clientSecret,
     );
-    if (!identity) return 'rejected';
+    return identity ? this.tokenFor(identity) : 'rejected';
+  }
+
+  tokenFor(identity: Holder): string {
     const exp = Math.floor(this.clock() / 1000) + this.tokenLifetimeSeconds;
     const claims = { jti: randomUUID(), exp, ...(this.dialect !== 'infisical' && { owner: identity.project }) };
     const unsigned = [{ alg: 'HS256' }, claims]
@@ -116,7 +130,7 @@ export class KmsStandIn {
     return token;
   }
 
-  holderOf(bearer = ''): Identity | undefined {
+  holderOf(bearer = ''): Holder | undefined {
     const token = this.#tokens.get(bearer);
     return token && token.expiresMs > this.clock() ? token.identity : undefined;
   }
@@ -143,7 +157,7 @@ export class KmsStandIn {
       purpose: path.endsWith('/login') ? 'login' : path.includes('/secrets') ? 'read' : 'probe',
     };
     this.calls.push(call);
-    const truth = (this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes)(this, call);
+    const truth = await (this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes)(this, call);
     const [status, body, headers] = (await this.tamper?.(call, response)) ?? truth;
     if (response.headersSent) return;
     const isText = typeof body === 'string';

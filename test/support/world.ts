@@ -18,6 +18,7 @@ import {
 } from '../../shared/cluster/resources.ts';
 import { LAST_VALID_SETTINGS, SETTINGS, TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { CHANGED, DUE, type EventType, type LookEvent, type WorkItem } from '../../shared/wire/protocol.ts';
+import { Sky } from '../stand-ins/clouds/sky.ts';
 import { KmsStandIn, type Dialect } from '../stand-ins/kms.ts';
 import { ApiProxy } from './api-proxy.ts';
 
@@ -38,6 +39,14 @@ export interface ObjectOptions {
   /** Merged into the one target. */
   target?: object;
   credentials?: object;
+}
+
+export interface WorldOptions {
+  crds?: string[];
+  /** Makes the control plane each stand-in cloud's managed cluster. */
+  clouds?: boolean;
+  /** In place of infra/rbac.yaml and the CRDs. */
+  installer?: () => Promise<Accounts>;
 }
 
 export function eventFor(ref: Ref, type: EventType = CHANGED, data: object = {}): LookEvent {
@@ -61,6 +70,7 @@ export class World {
   plane!: ControlPlane;
   proxy!: ApiProxy;
   accounts!: Accounts;
+  sky!: Sky;
   kms!: KmsStandIn;
   engine!: Engine;
   namespace = '';
@@ -70,15 +80,19 @@ export class World {
   #namespaces = 0;
   #standIns: KmsStandIn[] = [];
 
-  constructor({ crds = [OUR_CRD] } = {}) {
+  constructor({ crds = [OUR_CRD], clouds = false, installer }: WorldOptions = {}) {
     beforeAll(async () => {
-      this.plane = await ControlPlane.start();
+      if (clouds) this.sky = await Sky.start();
+      this.plane = await ControlPlane.start(this.sky?.tokenReviewer);
       this.proxy = await ApiProxy.start(this.plane);
-      this.accounts = await install(this.plane, crds, this.proxy.url);
+      this.accounts = await (installer?.() ?? install(this.plane, crds, this.proxy.url));
+      await this.sky?.manage(this.plane, this.proxy.url);
+      if (!installer) await this.sky?.bindFunctions(this.plane);
     });
     afterAll(async () => {
       await this.proxy.stop();
       await this.plane.stop();
+      await this.sky?.internet.stop();
     });
     beforeEach(async () => {
       // A second past a whole minute, and later than anything that the test creates.
@@ -90,6 +104,7 @@ export class World {
     });
     afterEach(async () => {
       this.proxy.intercept = undefined;
+      if (this.sky) this.sky.internet.intercept = undefined;
       await Promise.all(this.#standIns.splice(0).map((kms) => kms.stop()));
       const { items } = await this.admin.request<any>('GET', collectionPath(KMS_SECRET, undefined));
       const namespaces = new Set<string>(items.map((item: any) => item.metadata.namespace));
@@ -142,12 +157,19 @@ export class World {
       connection: connectionFor(this.accounts.function),
       clock: () => this.nowMs,
       log: (level, message, fields) => this.logs.push({ level, message, ...fields }),
+      identities: {},
       namespace,
     });
   }
 
   restart(): void {
     this.engine = this.newEngine();
+  }
+
+  /** The API server fails each write to this test's namespace, so that a tick has to queue its objects. */
+  refuseWrites(): void {
+    this.proxy.intercept = ({ method, url }, response) =>
+      method !== 'GET' && url.includes(`/${this.namespace}/`) && response.writeHead(500).end('{}');
   }
 
   forgetTraffic(): void {

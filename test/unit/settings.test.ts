@@ -42,6 +42,8 @@ test.each([
   ['allowedHosts: ["https://*"]', 'allowedHosts[0]'],
   ['allowedHosts: [https://kms.example.com/api]', 'no path'],
   ['grants: [{namespaces: [shared]}]', 'grants[0].from'],
+  ['grants: [{from: [a], identities: [amazon]}]', 'grants[0].identities[0]: expected one of aws'],
+  ['grants: [{from: [a], identities: [{cloud: aws, host: x}]}]', 'grants[0].identities[0]'],
   ['kms: {dialects: {"https://kms.example.com": vault}}', 'kms.dialects'],
 ])('%j is refused, naming %s', (text, place) => {
   expect(() => parse(text)).toThrow(place);

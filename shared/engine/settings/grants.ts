@@ -47,7 +47,7 @@ export function isShared(settings: Settings, namespace: string): boolean {
   return settings.grants.some(({ namespaces }) => opens(namespaces, namespace));
 }
 
-function grantsFor(settings: Settings, from: string): Settings['grants'] {
+export function grantsFor(settings: Settings, from: string): Settings['grants'] {
   return settings.grants.filter((grant) => matchesAny(grant.from, from));
 }
 

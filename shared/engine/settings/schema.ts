@@ -2,7 +2,8 @@ import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { Failure } from '../../base/failure.ts';
-import { isHostPattern } from '../../http/host-pattern.ts';
+import { CLOUDS } from '../../base/identity.ts';
+import { HOST_PATTERN, isHostPattern } from '../../http/host-pattern.ts';
 import type { Kind } from '../kind.ts';
 
 /** All that the engine is given to work on. */
@@ -18,17 +19,38 @@ const namespacePatterns = z.array(
 
 export const hostPattern = z
   .string()
-  .refine(isHostPattern, 'expected an origin with no path, such as https://kms.example.com or https://*.example.com');
+  .refine(isHostPattern, 'expected an origin with no path, such as https://kms.example.com or https://*.example.com')
+  .meta({ pattern: HOST_PATTERN.source });
 
 /** A key whose entries are all commented out reads as null. This is only for keys where "none" is the default. */
 function noneIfBlank<Schema extends z.ZodType>(schema: Schema): z.ZodPreprocess<Schema> {
   return z.preprocess((value) => value ?? undefined, schema);
 }
 
+const hostPatterns = z.array(hostPattern.transform((text) => new URL(text)));
+
+const narrowedIdentity = z.strictObject({
+  cloud: z.enum(CLOUDS),
+  hosts: hostPatterns.optional(),
+  identityIds: z.array(z.string()).optional(),
+  resources: z.array(z.string()).default([]),
+  clientIds: z.array(z.string()).default([]),
+  keyFiles: z.array(z.string()).default([]),
+});
+
+export type IdentityGrant = z.output<typeof narrowedIdentity>;
+
+const identityGrant = z.union(
+  [z.enum(CLOUDS).transform((cloud) => narrowedIdentity.parse({ cloud })), narrowedIdentity],
+  {
+    error: `expected one of ${CLOUDS.join(', ')}, or an object with cloud and lists named ${Object.keys(narrowedIdentity.shape).slice(1).join(', ')}`,
+  },
+);
+
 const grant = z.strictObject({
   from: namespacePatterns.min(1),
   namespaces: noneIfBlank(namespacePatterns.default([])),
-  identities: z.array(z.enum(['aws', 'gcp', 'azure'])).default([]),
+  identities: noneIfBlank(z.array(identityGrant).default([])),
   serviceAccountTokens: z.boolean().default(false),
 });
 
@@ -39,7 +61,7 @@ const engineSettings = z.strictObject({
       .strictObject({ include: namespacePatterns.default(['*']), exclude: noneIfBlank(namespacePatterns.default([])) })
       .prefault({}),
   ),
-  allowedHosts: noneIfBlank(z.array(hostPattern.transform((text) => new URL(text))).default([])),
+  allowedHosts: noneIfBlank(hostPatterns.default([])),
   grants: noneIfBlank(z.array(grant).default([])),
   paused: z.boolean().default(false),
 });
@@ -47,12 +69,16 @@ const engineSettings = z.strictObject({
 /** The engine's own keys, and one more for each kind's section. */
 export type Settings = z.output<typeof engineSettings> & Record<string, unknown>;
 
-export function settingsParser({ kinds, unbuilt }: Catalog): (text: string) => Settings {
+export function settingsSchema({ kinds, unbuilt }: Catalog): z.ZodType<Settings> {
   const sections: Record<string, z.ZodType> = {};
   for (const key of unbuilt.sections) sections[key] = z.looseObject({}).nullish();
   for (const { settings } of kinds) if (settings) sections[settings.key] = noneIfBlank(settings.schema);
   const kindNames = [...kinds.map(({ resource }) => resource.kind), ...unbuilt.kinds];
-  const schema = engineSettings.extend({ ...sections, kinds: z.array(z.enum(kindNames)).optional() });
+  return engineSettings.extend({ ...sections, kinds: z.array(z.enum(kindNames)).optional() });
+}
+
+export function settingsParser(catalog: Catalog): (text: string) => Settings {
+  const schema = settingsSchema(catalog);
   return (text) => {
     const parsed = schema.safeParse(soleDocument(text));
     if (parsed.success) return parsed.data;

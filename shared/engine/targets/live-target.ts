@@ -1,5 +1,6 @@
-import type { DataObject, Metadata } from '../../cluster/objects.ts';
+import { secretValue, type DataObject, type Metadata } from '../../cluster/objects.ts';
 import type { Ref } from '../../cluster/resources.ts';
+import { certificateValidity, type Validity } from '../../pki/validity.ts';
 import type { DigestKey } from '../digest-key.ts';
 import { payloadDigest } from './payload.ts';
 import { readStamp, type Stamp } from './stamp.ts';
@@ -23,6 +24,12 @@ export function summarise(key: DigestKey, ref: Ref, object: DataObject): LiveTar
     dataDigest: payloadDigest(key, ref, object),
     stamp: readStamp(object.metadata),
   };
+}
+
+/** How long a target's content is good for, if it says. */
+export function validityOf(target: DataObject): Validity | undefined {
+  const certificate = secretValue(target, 'tls.crt');
+  return certificate && certificateValidity(certificate);
 }
 
 /** Whether the target holds what we last made from these very inputs. Never so under another digest key. */

@@ -7,10 +7,27 @@ export interface SecretReference {
   secretNamespace: string;
 }
 
-export interface UniversalAuth {
-  credentialsRef: SecretReference;
+/** The methods that we have, with upstream's names for them. Of several that are set, the first is used. */
+export const LOGIN_METHODS = {
+  universalAuth: 'UNIVERSAL_MACHINE_IDENTITY',
+  awsIamAuth: 'AWS_IAM_MACHINE_IDENTITY',
+  azureAuth: 'AZURE_MACHINE_IDENTITY',
+  gcpIdTokenAuth: 'GCP_ID_TOKEN_MACHINE_IDENTITY',
+  gcpIamAuth: 'GCP_IAM_MACHINE_IDENTITY',
+} as const;
+
+type LoginMethod = keyof typeof LOGIN_METHODS;
+
+/** The fields of all methods; the CRD admits for each only its own. */
+interface LoginFields {
   secretsScope: { projectSlug: string; envSlug: string; secretsPath: string; keys: string[] };
+  credentialsRef?: SecretReference;
+  identityId?: string;
+  resource?: string;
+  serviceAccountKeyFilePath?: string;
 }
+
+export type Login = LoginFields & { method: LoginMethod };
 
 interface TargetOptions {
   creationPolicy?: string;
@@ -22,7 +39,7 @@ export interface KmsSecretSpec {
   hostAPI?: string;
   resyncInterval?: number;
   tls?: { caRef?: SecretReference & { key: string } };
-  authentication?: { universalAuth?: UniversalAuth } & Record<string, unknown>;
+  authentication?: Partial<Record<LoginMethod, LoginFields>> & Record<string, unknown>;
   tokenSecretReference?: SecretReference;
   managedSecretReference?: SecretReference & TargetOptions;
   managedKubeSecretReferences?: (SecretReference & TargetOptions)[];
@@ -58,28 +75,35 @@ export function declaredTargets({ metadata, spec = {} }: KmsSecret): (TargetOpti
   return [...secrets, ...configMaps];
 }
 
-/** The login methods that are set, other than universalAuth. */
-export function otherLogins({ spec = {} }: KmsSecret): string[] {
+export function chosenLogin({ spec }: KmsSecret): Login | undefined {
+  const method = (Object.keys(LOGIN_METHODS) as LoginMethod[]).find((name) => isSet(spec?.authentication?.[name]));
+  const fields = method && spec?.authentication?.[method];
+  return method && fields && { ...fields, method };
+}
+
+/** The login methods that are set and not used. */
+export function otherLogins(object: KmsSecret): string[] {
+  const { spec = {} } = object;
+  const chosen = chosenLogin(object)?.method;
   const methods = Object.entries({ ...spec.authentication, tokenSecretReference: spec.tokenSecretReference });
-  return methods.filter(([name, value]) => name !== 'universalAuth' && isSet(value)).map(([name]) => name);
+  return methods.filter(([name, value]) => name !== chosen && isSet(value)).map(([name]) => name);
 }
 
 /** Refuses a spec that is incomplete, or that uses a field this version would get wrong. */
-export function checkSpec(object: KmsSecret): UniversalAuth {
+export function checkSpec(object: KmsSecret): Login {
   const { spec = {} } = object;
   const targets = declaredTargets(object);
-  const login = spec.authentication?.universalAuth;
-  const hasLogin = login !== undefined && isSet(login);
+  const login = chosenLogin(object);
   const unsupported = [
-    ...(hasLogin ? [] : otherLogins(object)),
+    ...(login ? [] : otherLogins(object)),
     ...(targets.some(({ template }) => template) ? ['template'] : []),
     ...(['mnemonicSecretRef', 'servicePath'] as const).filter((field) => isSet(spec[field])),
   ];
   if (unsupported.length > 0) {
-    const message = `This version of keyferry does not support ${unsupported.join(', ')} yet. Use universalAuth and plain keys.`;
+    const message = `This version of keyferry does not support ${unsupported.join(', ')} yet. Use plain keys, and universalAuth or a cloud identity.`;
     throw new Failure('Unsupported', message);
   }
-  if (!hasLogin) throw invalid('No login is set. Add authentication.universalAuth.');
+  if (!login) throw invalid('No login is set. Add authentication.universalAuth.');
   if (targets.length === 0) throw invalid('No target is set. Add managedKubeSecretReferences.');
   if (spec.managedSecretReference?.secretName && spec.managedKubeSecretReferences?.length) {
     throw invalid('managedSecretReference and managedKubeSecretReferences are both set. Keep only the second.');

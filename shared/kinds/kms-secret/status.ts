@@ -1,7 +1,7 @@
 import { readyCondition, withConditions, type ConditionUpdate } from '../../engine/conditions.ts';
 import type { Outcome } from '../../engine/kind.ts';
 import { LoginFailure } from '../../sources/kms/replies.ts';
-import { otherLogins, type KmsSecret } from './spec.ts';
+import { chosenLogin, LOGIN_METHODS, otherLogins, type KmsSecret } from './spec.ts';
 
 const AUTHENTICATED = 'kms.hanzo.ai/LoadedKMSToken';
 const SYNCED = 'kms.hanzo.ai/ReadyToSyncSecrets';
@@ -23,5 +23,6 @@ function authenticated(object: KmsSecret, outcome: Outcome): ConditionUpdate {
   }
   const ignored = otherLogins(object);
   const note = ignored.length > 0 ? ` Not used: ${ignored.join(', ')}.` : '';
-  return { type, status: 'True', reason: 'OK', message: `Logged in with UNIVERSAL_MACHINE_IDENTITY.${note}` };
+  const strategy = LOGIN_METHODS[chosenLogin(object)?.method ?? 'universalAuth'];
+  return { type, status: 'True', reason: 'OK', message: `Logged in with ${strategy}.${note}` };
 }

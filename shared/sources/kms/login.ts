@@ -3,13 +3,9 @@ import { fieldsOf, parseJson } from '../../base/json.ts';
 import { MINUTE_MS, SECOND_MS, type Clock } from '../../base/time.ts';
 import type { Remote } from '../../http/outbound.ts';
 import { isSuccess, retryAfterMs } from '../../http/transport.ts';
+import type { Credential } from './credentials.ts';
 import type { Dialect } from './dialect.ts';
 import { bodyOf, LoginFailure, unexpected } from './replies.ts';
-
-export interface Credential {
-  clientId: string;
-  clientSecret: string;
-}
 
 export interface Server {
   remote: Remote;
@@ -36,8 +32,21 @@ const LONGEST_WAIT_MS = 5 * MINUTE_MS;
 const DEFAULT_LIFETIME_MS = 60 * MINUTE_MS;
 
 export async function logIn({ remote, prefix, dialect }: Server, credential: Credential, clock: Clock): Promise<Login> {
-  const path = prefix + (dialect === 'infisical' ? '/api/v1/auth/universal-auth/login' : '/v1/kms/auth/login');
-  const reply = await remote.request({ method: 'POST', path, json: credential });
+  if (dialect !== 'infisical' && credential.route !== 'universal-auth') {
+    throw new Failure(
+      'Unsupported',
+      `${remote.origin} speaks the ${dialect} dialect, which has no login by cloud identity. Use universalAuth.`,
+    );
+  }
+  let json: object;
+  try {
+    json = await credential.body();
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { outcome: new LoginFailure(error.reason, error.message), untilMs: clock() + REFUSAL_STANDS_MS };
+  }
+  const path = prefix + (dialect === 'infisical' ? `/api/v1/auth/${credential.route}/login` : '/v1/kms/auth/login');
+  const reply = await remote.request({ method: 'POST', path, json });
   const nowMs = clock();
   const { accessToken, expiresIn } = bodyOf(reply);
   if (isSuccess(reply) && typeof accessToken === 'string' && /^[!-~]+$/.test(accessToken)) {
@@ -53,10 +62,7 @@ export async function logIn({ remote, prefix, dialect }: Server, credential: Cre
 
   const isRejected = [400, 401, 403, 422].includes(reply.status) || (reply.status === 404 && dialect === 'infisical');
   const { reason, message } = isRejected
-    ? new Failure(
-        'LoginRejected',
-        `${remote.origin} rejected the login (HTTP ${reply.status}). Check clientId and clientSecret.`,
-      )
+    ? new Failure('LoginRejected', `${remote.origin} rejected the login (HTTP ${reply.status}). ${credential.remedy}`)
     : unexpected(remote, 'the login', reply);
   const standsMs = isRejected || reply.status === 429 ? (retryAfterMs(reply) ?? REFUSAL_STANDS_MS) : SECOND_MS;
   return { outcome: new LoginFailure(reason, message), untilMs: nowMs + Math.min(standsMs, LONGEST_WAIT_MS) };

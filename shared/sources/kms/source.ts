@@ -7,10 +7,11 @@ import type { Once } from '../../http/once.ts';
 import type { Remote } from '../../http/outbound.ts';
 import type { Reply } from '../../http/transport.ts';
 import { describeFolder, type Folder } from './address.ts';
+import type { Credential } from './credentials.ts';
 import { detectDialect, type Dialect } from './dialect.ts';
 import type { Lookup, Session } from './folder-reader.ts';
 import { readInfisical } from './infisical.ts';
-import { logIn, type Credential, type Login, type Server, type Token } from './login.ts';
+import { logIn, type Login, type Server, type Token } from './login.ts';
 import { readNative } from './native.ts';
 import { bodyOf, LoginFailure } from './replies.ts';
 
@@ -67,7 +68,7 @@ export class KmsSource {
       request.dialect ?? (await this.#dialects.get(serverKey, () => once(`dialect ${serverKey}`, detect))).dialect;
     const server: Server = { remote, prefix, dialect };
     const key = createHash('sha256')
-      .update(JSON.stringify([serverKey, dialect, credential]))
+      .update(JSON.stringify([serverKey, dialect, credential.route, credential.key]))
       .digest('base64');
     const token = async (): Promise<Token> => {
       const { outcome } = await this.#logins

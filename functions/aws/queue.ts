@@ -1,0 +1,19 @@
+import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { chunks } from '../../shared/base/chunks.ts';
+import { variable } from '../cloud/environment.ts';
+import { queueFailure } from '../cloud/queue-failure.ts';
+import { TIMEOUTS } from './timeouts.ts';
+
+const MESSAGES_PER_BATCH = 10;
+const client = new SQSClient(TIMEOUTS);
+
+export async function enqueue(messages: string[]): Promise<void> {
+  const QueueUrl = variable('KEYFERRY_QUEUE');
+  const sendBatch = async (batch: string[]): Promise<void> => {
+    const Entries = batch.map((MessageBody, index) => ({ Id: String(index), MessageBody }));
+    const { Failed: [refused] = [] } = await client.send(new SendMessageBatchCommand({ QueueUrl, Entries }));
+    // A batch is answered with 200 even when some of it was not stored.
+    if (refused) queueFailure({ code: refused.Code });
+  };
+  await Promise.all(chunks(messages, MESSAGES_PER_BATCH).map(sendBatch)).catch(queueFailure);
+}

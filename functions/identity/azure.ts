@@ -1,0 +1,46 @@
+import { ManagedIdentityCredential, type TokenCredential } from '@azure/identity';
+import { AZURE_MANAGEMENT, type AzureIdentity } from '../../shared/base/identity.ts';
+import { fieldsOf } from '../../shared/base/json.ts';
+import { bearer, callCloud } from './cloud-api.ts';
+import { sdkFailure } from './sdk-failure.ts';
+
+const credentials = new Map<string | undefined, TokenCredential>();
+
+const noIdentity = sdkFailure(
+  'NoIdentity',
+  'keyferry got no token for an Azure managed identity',
+  'Check that the identity is attached to the function, or federated with the pod.',
+);
+
+/** Each credential keeps its own tokens. In a pod with workload identity it makes the exchange as well. */
+export function azureCredential(clientId = process.env.AZURE_CLIENT_ID): TokenCredential {
+  // By default a host that is not on Azure would be asked again for most of a minute.
+  const credential =
+    credentials.get(clientId) ?? new ManagedIdentityCredential({ clientId, retryOptions: { maxRetries: 2 } });
+  credentials.set(clientId, credential);
+  return credential;
+}
+
+export const azureIdentity: AzureIdentity = {
+  accessToken: (resource, clientId) =>
+    azureCredential(clientId)
+      .getToken(`${resource}/.default`)
+      .then((answer) => answer?.token ?? noIdentity(undefined), noIdentity),
+};
+
+export function azureToken(resource: string): () => Promise<string> {
+  return () => azureIdentity.accessToken(resource, undefined);
+}
+
+/** Calls an action of Resource Manager. `path` is a resource id, the action and the API version. */
+export function callManagement(path: string): Promise<Record<string, unknown>> {
+  const url = new URL(AZURE_MANAGEMENT + path.replace(/^\//, ''));
+  return callCloud('call', { method: 'POST', url, body: '{}' }, bearer(azureToken(AZURE_MANAGEMENT)));
+}
+
+/** The key of one function, asked for as ourselves, so that nobody has to copy it into the cluster. */
+export async function functionKey(functionId: string): Promise<string> {
+  const keys = await callManagement(`${functionId}/listkeys?api-version=2024-04-01`);
+  // The API's specification puts the keys under `properties`, and the service does not.
+  return String(keys.default ?? fieldsOf(keys.properties).default);
+}

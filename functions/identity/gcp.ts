@@ -1,0 +1,54 @@
+import { GoogleAuth, type IdTokenProvider } from 'google-auth-library';
+import type { GcpIdentity } from '../../shared/base/identity.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/base/time.ts';
+import { remembered } from '../../shared/http/remembered.ts';
+import { bearer, callCloud, type Signer } from './cloud-api.ts';
+import { sdkFailure } from './sdk-failure.ts';
+
+// Without the second scope GKE knows us by a number, not by the e-mail address in the role bindings.
+const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
+
+const own = authFor(undefined);
+
+const noIdentity = sdkFailure(
+  'NoIdentity',
+  'keyferry found no Google service account of its own',
+  'Give it one, through Workload Identity or GOOGLE_APPLICATION_CREDENTIALS.',
+);
+
+export function gcpAccessToken(): Promise<string> {
+  return own.getAccessToken().then(String, noIdentity);
+}
+
+export const gcpIdentity: GcpIdentity = {
+  idToken: (audience) => fetchIdToken(audience).catch(noIdentity),
+
+  async signJwt(audience, keyFile) {
+    const auth = keyFile === undefined ? own : authFor(keyFile);
+    const fail =
+      keyFile === undefined
+        ? noIdentity
+        : sdkFailure('NoIdentity', 'serviceAccountKeyFilePath gives no Google service account', 'Check that file.');
+    const { client_email: email = '' } = await auth.getCredentials().catch(fail);
+    const url = new URL(`https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/${email}:signJwt`);
+    // Without an expiry of its own, the proof would be as good as a key to whoever sees it.
+    const exp = Math.floor((Date.now() + 15 * MINUTE_MS) / SECOND_MS);
+    const body = JSON.stringify({ payload: JSON.stringify({ sub: email, aud: audience, exp }) });
+    const token = (): Promise<string> => auth.getAccessToken().then(String, fail);
+    return String((await callCloud('call', { method: 'POST', url, body }, bearer(token))).signedJwt);
+  },
+};
+
+/** For a Cloud Run service. An ID token lasts an hour, but GKE's metadata server may hand out one that it has kept. */
+export function idTokenSigner(service: URL): Signer {
+  return bearer(remembered(2 * MINUTE_MS, () => gcpIdentity.idToken(service.origin)));
+}
+
+async function fetchIdToken(audience: string): Promise<string> {
+  return ((await own.getClient()) as unknown as IdTokenProvider).fetchIdToken(audience);
+}
+
+function authFor(keyFile: string | undefined): GoogleAuth {
+  // No call of ours needs a project, and to find one the library would start gcloud.
+  return new GoogleAuth({ scopes: SCOPES, keyFile, projectId: '-' });
+}

@@ -1,0 +1,77 @@
+{{- define "keyferry.rule" }}
+- { apiGroups: [{{ quote (index . 0) }}], resources: {{ splitList " " (index . 1) | toJson }}, verbs: {{ splitList " " (index . 2) | toJson }}{{ if gt (len .) 3 }}, resourceNames: {{ toJson (index . 3) }}{{ end }} }
+{{- end }}
+
+{{/*
+A role with its bindings. Takes root, name, rules, subjects, and the namespaces to bind it in.
+A wildcard among those makes the binding cluster-wide; the admission policies still hold writes to the pattern.
+*/}}
+{{- define "keyferry.role" }}
+{{- if and (trim .rules) .namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .name }}
+  labels: {{- include "keyferry.labels" .root | nindent 4 }}
+rules: {{- trim .rules | nindent 2 }}
+{{- range contains "*" (join "" .namespaces) | ternary (list "") .namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ empty . | ternary "ClusterRoleBinding" "RoleBinding" }}
+metadata:
+  name: {{ $.name }}
+  {{- with . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "keyferry.labels" $.root | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $.name }} }
+subjects: {{- toYaml $.subjects | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "keyferry.rules.objects" }}
+{{- range .kinds }}
+{{- /* patch is for the failure mark. Some clusters demand the last rule of whoever sets blockOwnerDeletion. */}}
+{{- include "keyferry.rule" (list .group .plural "get list patch") }}
+{{- include "keyferry.rule" (list .group (printf "%s/status %s/finalizers" .plural .plural) "update") }}
+{{- end }}
+{{- if .kinds }}
+{{- include "keyferry.rule" (list "" "secrets configmaps" "get list create patch") }}
+{{- include "keyferry.rule" (list "" "events" "create") }}
+{{- end }}
+{{- end }}
+
+{{- define "keyferry.rules.granted" }}
+{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets configmaps" "get create patch") }}{{ end }}
+{{- end }}
+
+{{- define "keyferry.rules.state" }}
+{{- include "keyferry.rule" (list "" "secrets configmaps" "create") }}
+{{- include "keyferry.rule" (list "" "secrets" "get" (list "keyferry-digest-key")) }}
+{{- include "keyferry.rule" (list "" "configmaps" "get" (list "keyferry")) }}
+{{- include "keyferry.rule" (list "" "configmaps" "get patch" (list "keyferry-last-valid")) }}
+{{- include "keyferry.rule" (list "coordination.k8s.io" "leases" "create") }}
+{{- include "keyferry.rule" (list "coordination.k8s.io" "leases" "get patch" (list "keyferry-tick")) }}
+{{- end }}
+
+{{/* Namespace objects, and single objects whose namespace is not known or may not exist. Takes verbs as well. */}}
+{{- define "keyferry.rules.cluster" }}
+{{- $namespaces := list "" "namespaces" .namespaceVerbs }}
+{{- include "keyferry.rule" (contains "*" (join "" .names) | ternary $namespaces (append $namespaces .names)) }}
+{{- range .kinds }}
+{{- with .sharedConfigMaps }}{{ include "keyferry.rule" (list "" "configmaps" $.configMapVerbs .) }}{{ end }}
+{{- if $.leases }}{{ include "keyferry.rule" (list "coordination.k8s.io" "leases" "list" (list .predecessorLease)) }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* The forwarder asks for metadata only, but RBAC has no verb for that. */}}
+{{- define "keyferry.rules.watches" }}
+{{- range .kinds }}{{ include "keyferry.rule" (list .group .plural "list watch") }}{{ end }}
+{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets configmaps" "list watch") }}{{ end }}
+{{- end }}
+
+{{- define "keyferry.rules.watchSettings" }}
+{{- include "keyferry.rule" (list "" "configmaps" "list watch" (list "keyferry")) }}
+{{- end }}

@@ -1,0 +1,57 @@
+{{- if .Values.admissionPolicies }}
+{{- $kinds := include "keyferry.kinds" . | fromYaml }}
+{{- $reach := include "keyferry.reach" . | fromYaml }}
+{{- $bookkeeping := include "keyferry.bookkeeping" . }}
+{{- $isUpdate := "request.operation == 'UPDATE'" }}
+{{- $inReach := printf "request.namespace.matches('%s') && !request.namespace.matches('%s')" (include "keyferry.pattern" (concat $reach.include $reach.granted)) (include "keyferry.pattern" $reach.exclude) }}
+{{- $reachMessage := "keyferry may write only in the namespaces that the chart's settings name." }}
+
+{{- $inSystem := printf "request.namespace == '%s'" (include "keyferry.namespace" .) }}
+{{- $isState := printf "(%s && request.name in ['keyferry-digest-key', 'keyferry-last-valid'])" $inSystem }}
+{{- $targets := list
+  (list "keyferry deletes nothing." "request.operation != 'DELETE'")
+  (list $reachMessage (printf "%s || (%s)" $isState $inReach))
+  (list "keyferry may write only what it marks as its own." (printf "%s || (object != null && object.metadata.?labels[?'keyferry.dev/managed'].orValue('') == 'true')" $isState))
+  (list "keyferry may not change its own settings or its pod's files." (printf "%s || !(%s && request.name.startsWith('keyferry'))" $isState $inSystem))
+}}
+{{- $grantsTokens := false }}
+{{- range .Values.settings.grants }}{{ $grantsTokens = or $grantsTokens .serviceAccountTokens }}{{ end }}
+{{- if not $grantsTokens }}
+{{- $targets = append $targets (list "No grant lets keyferry make a ServiceAccount token." "object == null || dyn(object).?type.orValue('') != 'kubernetes.io/service-account-token'") }}
+{{- end }}
+{{- include "keyferry.policy" (dict "root" . "name" "targets" "rules" (list (list "" "secrets" "configmaps")) "validations" $targets) }}
+
+{{- if $kinds }}
+{{- $resources := list }}
+{{- range $kinds }}{{ $resources = append $resources (list .group .plural) }}{{ end }}
+{{- $isMark := "key == 'keyferry.dev/failing'" }}
+{{- include "keyferry.policy" (dict "root" . "name" "objects" "rules" $resources "validations" (list
+  (list "On a custom resource, keyferry may change only the status and its failure mark." $isUpdate
+    (include "keyferry.unchanged" (list "" "key == 'metadata'"))
+    (include "keyferry.unchanged" (list "metadata" (print $bookkeeping " || key in ['labels', 'annotations']")))
+    (include "keyferry.unchanged" (list "metadata.labels" $isMark))
+    (include "keyferry.unchanged" (list "metadata.annotations" $isMark)))
+)) }}
+{{- end }}
+
+{{- $isStamp := `key.matches('^(keyferry[.]dev/restarted|kms[.]hanzo[.]ai/managed-secret[.]|certificates[.]quorate[.]internal/[0-9a-f]{32}$|reloader[.]stakater[.]com/last-reloaded-from$)')` }}
+{{- include "keyferry.policy" (dict "root" . "name" "workloads" "rules" (list (list "apps" "deployments" "statefulsets" "daemonsets")) "validations" (list
+  (list $reachMessage $inReach)
+  (list "On a workload, keyferry may change only the annotations that restart it." $isUpdate
+    (include "keyferry.unchanged" (list "metadata" (print $bookkeeping " || key == 'annotations'")))
+    (include "keyferry.unchanged" (list "metadata.annotations" $isStamp))
+    (include "keyferry.unchanged" (list "spec" "key == 'template'"))
+    (include "keyferry.unchanged" (list "spec.template" "key == 'metadata'"))
+    (include "keyferry.unchanged" (list "spec.template.metadata" "key == 'annotations'"))
+    (include "keyferry.unchanged" (list "spec.template.metadata.annotations" $isStamp)))
+)) }}
+
+{{- $otherPullSecrets := ".?imagePullSecrets.orValue([]).map(secret, secret.?name.orValue('')).filter(name, !name.matches('^acr-pull-|-msi-acrpull-secret$'))" }}
+{{- include "keyferry.policy" (dict "root" . "name" "service-accounts" "rules" (list (list "" "serviceaccounts")) "validations" (list
+  (list $reachMessage $inReach)
+  (list "On a ServiceAccount, keyferry may change only its own pull Secrets." $isUpdate
+    (include "keyferry.unchanged" (list "" "key in ['metadata', 'imagePullSecrets']"))
+    (include "keyferry.unchanged" (list "metadata" $bookkeeping))
+    (printf "sets.equivalent(object%s, oldObject%s)" $otherPullSecrets $otherPullSecrets))
+)) }}
+{{- end }}

@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: keyferry
+  namespace: {{ include "keyferry.namespace" . }}
+  labels: {{- include "keyferry.labels" . | nindent 4 }}
+data:
+  config.yaml: |
+    {{- toYaml .Values.settings | nindent 4 }}

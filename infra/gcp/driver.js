@@ -1,0 +1,17 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+
+/** @type {import('../serverless/tofu.js').TofuCloud} */
+export const GCP = {
+  programs: [],
+  backend: (bucket, stage) => ({ gcs: { bucket, prefix: `keyferry/${stage}` } }),
+  async variables({ state: _, cluster, ...parameters }, zip) {
+    return {
+      ...parameters,
+      cluster: cluster?.replace(/^([^/]+)\/([^/]+)$/, `projects/${parameters.project}/locations/$1/clusters/$2`),
+      zipHash: createHash('sha256')
+        .update(await readFile(zip))
+        .digest('hex'),
+    };
+  },
+};

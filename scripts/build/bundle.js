@@ -1,0 +1,44 @@
+import { basename } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import { bundledLicences } from './licences.js';
+import { requiredBuiltins } from './required-builtins.js';
+import { slimKubeConfig } from './slim-kube-config.js';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const LICENCES = 'THIRD-PARTY-LICENSES';
+
+/** @typedef {Record<string, Uint8Array>} Files contents by file name */
+
+/**
+ * Bundles for Node, by default as ES modules in which each `import()` is a file of its own.
+ * @param {import('esbuild').BuildOptions} options
+ * @returns {Promise<Files>} the code, and the licences of what is in it
+ */
+export async function bundle({ plugins = [], ...options }) {
+  const { outputFiles = [], metafile } = await build({
+    absWorkingDir: ROOT,
+    outdir: 'dist',
+    write: false,
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    // Only a package's ES modules can be cut down to what is used.
+    mainFields: ['module', 'main'],
+    legalComments: 'none',
+    // The CommonJS packages in the bundle still call require() for Node's own modules.
+    banner: {
+      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+    },
+    ...options,
+    metafile: true,
+    plugins: [...plugins, slimKubeConfig, requiredBuiltins],
+  });
+  return {
+    ...Object.fromEntries(outputFiles.map(({ path, contents }) => [basename(path), contents])),
+    [LICENCES]: Buffer.from(await bundledLicences(metafile, ROOT)),
+  };
+}

@@ -1,0 +1,33 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { zipSync } from 'fflate';
+import { bundle, ROOT } from './bundle.js';
+
+const FRAMEWORK = '@google-cloud/functions-framework';
+// A fixed time and mode, so that the same code gives the same zip and no needless deploy.
+const ENTRY = { mtime: '2000-01-01T00:00:00', os: 3, attrs: 0o644 << 16 };
+
+/**
+ * What one cloud runs: its handler with only its own SDK.
+ * @param {import('../../shared/base/identity.ts').Cloud} cloud
+ * @returns {Promise<Uint8Array>}
+ */
+export async function functionZip(cloud) {
+  /** @type {(path: string) => Promise<Buffer>} */
+  const read = (path) => readFile(join(ROOT, path));
+  const { name, version, devDependencies } = JSON.parse((await read('package.json')).toString());
+  // The platform's own copy of each must be the one that the handler registers with.
+  const external = [FRAMEWORK, '@azure/functions-core'];
+  const dependencies = cloud === 'gcp' ? { [FRAMEWORK]: devDependencies[FRAMEWORK] } : {};
+  const manifest = { name, version, private: true, type: 'module', main: 'handler.js', dependencies };
+  return zipSync(
+    {
+      ...(await bundle({ entryPoints: [`functions/${cloud}/handler.ts`], target: 'node22', external })),
+      'package.json': Buffer.from(JSON.stringify(manifest, undefined, 2)),
+      LICENSE: await read('LICENSE'),
+      NOTICE: await read('NOTICE'),
+      ...(cloud === 'azure' && { 'host.json': await read('functions/azure/host.json') }),
+    },
+    ENTRY,
+  );
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { createCatalog } from '../../shared/app/app.ts';
+import { CLOUDS } from '../../shared/base/identity.ts';
+import { settingsSchema } from '../../shared/engine/settings/schema.ts';
+
+const text = z.string();
+const anyObject = z.looseObject({});
+const textMap = z.record(text, text);
+// These end up in admission rules.
+const subjectName = text.regex(/^[\w@.:/|+=-]+$/);
+
+const values = z.strictObject({
+  mode: z.enum(['function', 'standalone']),
+  cloud: z.enum(['', ...CLOUDS]),
+  function: z.strictObject({
+    url: text.regex(/^(https?:\/\/\S+)?$/),
+    subjects: z.array(z.strictObject({ kind: z.enum(['User', 'Group']), name: subjectName })),
+  }),
+  aws: z.strictObject({ region: text, roleArn: text }),
+  gcp: z.strictObject({ serviceAccount: text, workloadIdentityProvider: text }),
+  azure: z.strictObject({ clientId: text, tenantId: text, functionId: text }),
+  image: text,
+  nodeImage: text.min(1),
+  pod: z.strictObject({
+    credentialsSecret: text,
+    env: textMap,
+    annotations: textMap,
+    labels: textMap,
+    imagePullSecrets: z.array(anyObject),
+    resources: anyObject,
+    nodeSelector: textMap,
+    tolerations: z.array(anyObject),
+    affinity: anyObject,
+    priorityClassName: text,
+  }),
+  installCrds: z.boolean(),
+  admissionPolicies: z.boolean(),
+  settings: settingsSchema(createCatalog(Date.now)),
+  // Helm adds this to the values of a subchart.
+  global: anyObject.optional(),
+});
+
+/** The chart's values.schema.json. Its `settings` come from the schema that the function itself applies. */
+export default z.toJSONSchema(values, { io: 'input', target: 'draft-7' });

@@ -1,0 +1,28 @@
+export const CLOUDS = ['aws', 'gcp', 'azure'] as const;
+export type Cloud = (typeof CLOUDS)[number];
+
+/** What an Azure token is for when nobody says. */
+export const AZURE_MANAGEMENT = 'https://management.azure.com/';
+
+export interface AwsIdentity {
+  /** A signed request to STS that is not sent: whoever gets it can ask STS who we are. */
+  signCallerIdentity(): Promise<{ headers: Record<string, string>; body: string }>;
+}
+
+export interface GcpIdentity {
+  idToken(audience: string): Promise<string>;
+  /** Signed by the service account of the key file, or else by our own. */
+  signJwt(audience: string, keyFile: string | undefined): Promise<string>;
+}
+
+export interface AzureIdentity {
+  /** `clientId` chooses among the identities that are attached to the host. */
+  accessToken(resource: string, clientId: string | undefined): Promise<string>;
+}
+
+/** How the host proves who it is. A cloud function has one of these; a pod or a laptop may have any. */
+export interface Identities {
+  aws: AwsIdentity;
+  gcp: GcpIdentity;
+  azure: AzureIdentity;
+}

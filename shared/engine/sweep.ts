@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE_MS, SECOND_MS, within } from '../base/time.ts';
+import { refOf, type CustomObject, type DataObject } from '../cluster/objects.ts';
+import { CONFIG_MAP, keyOf, SECRET, type Ref } from '../cluster/resources.ts';
+import type { Validity } from '../pki/validity.ts';
+import { MANAGED, OWNER } from '../wire/markers.ts';
+import { scheduleOf } from './failure-mark.ts';
+import { objectPages } from './listing.ts';
+import { listNamespaces } from './namespace-state.ts';
+import type { Pass } from './pass.ts';
+import { reconcile, type Result } from './reconcile.ts';
+import type { Runtime } from './runtime.ts';
+import { isDueIn, type Window } from './schedule.ts';
+import { summarise, validityOf, type LiveTarget } from './targets/live-target.ts';
+
+/** One object after a tick's look at it. */
+export interface Swept {
+  /** As it was listed. */
+  object: CustomObject;
+  result: Result;
+  /** Those of its targets whose content expires, as they were listed. */
+  expiries: { ref: Ref; validity: Validity }[];
+}
+
+// A page that waits on a slow source must not keep the later pages waiting for long.
+const PAGE_WAIT_MS = SECOND_MS;
+const CROWD = 150;
+const CROWD_CHECK_MS = 100;
+
+/** Looks at every object in scope, a page at a time, and fetches those that are due. */
+export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Swept) => void): Promise<void> {
+  const { cluster, reads, scope, runtime } = pass;
+  // Targets come first: every later read is then fit to update them.
+  const { targets, expiriesByOwner } = await listTargets(pass);
+  pass.listedTargets = { targets, readAt: reads.now() };
+  if (!scope.namespaces) await listNamespaces(cluster, reads);
+
+  let unfinished = 0;
+  const pagesUnderWay: Promise<unknown>[] = [];
+  for (const kind of scope.kinds) {
+    let startedAt = reads.now();
+    for await (const page of objectPages(cluster, scope, kind)) {
+      const readAt = reads.now();
+      const ours = page.filter((object) => !isLeftToEvents(runtime, object));
+      unfinished += ours.length;
+      const handled = ours.map(async (object) => {
+        const ref = refOf(kind.resource, object);
+        const isDue = due === 'all' || isDueIn(scheduleOf(kind, object, runtime.clock()), due);
+        const result = await reconcile(pass, { kind, ref, isDue, listed: { object, startedAt, readAt } });
+        onSwept({ object, result, expiries: expiriesByOwner.get(keyOf(ref)) ?? [] });
+        unfinished--;
+      });
+      const wholePage = Promise.all(handled);
+      pagesUnderWay.push(wholePage);
+      await within<unknown>(PAGE_WAIT_MS, wholePage, () => undefined);
+      // While it is the API server that they wait for, more objects would only wait too, and go stale.
+      const isCrowded = (): boolean => unfinished > CROWD && cluster.hasWritesWaiting;
+      while (isCrowded()) await sleep(CROWD_CHECK_MS);
+      startedAt = reads.now();
+    }
+  }
+  await Promise.all(pagesUnderWay);
+}
+
+/** During a burst of events a tick would race them for each new object. The next tick takes any that they miss. */
+function isLeftToEvents({ batchesUnderWay, clock }: Runtime, { metadata, status }: CustomObject): boolean {
+  return (
+    batchesUnderWay > 0 && status === undefined && clock() - Date.parse(metadata.creationTimestamp ?? '') < MINUTE_MS
+  );
+}
+
+async function listTargets({
+  cluster,
+  key,
+  scope,
+}: Pass): Promise<{ targets: Map<string, LiveTarget>; expiriesByOwner: Map<string, Swept['expiries']> }> {
+  const targets = new Map<string, LiveTarget>();
+  const expiriesByOwner = new Map<string, Swept['expiries']>();
+  const written = [SECRET, CONFIG_MAP].filter((resource) =>
+    scope.kinds.some(({ related }) => related.includes(resource)),
+  );
+  for (const selection of written.flatMap((resource) => scope.selections(resource))) {
+    for await (const page of cluster.pages<DataObject>({ ...selection, labelSelector: `${MANAGED}=true` })) {
+      for (const object of page) {
+        const ref = refOf(selection.resource, object);
+        targets.set(keyOf(ref), summarise(key, ref, object));
+        const validity = selection.resource === SECRET ? validityOf(object) : undefined;
+        const owner = object.metadata.annotations?.[OWNER] ?? '';
+        if (validity) expiriesByOwner.set(owner, [...(expiriesByOwner.get(owner) ?? []), { ref, validity }]);
+      }
+    }
+  }
+  return { targets, expiriesByOwner };
+}

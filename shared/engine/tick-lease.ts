@@ -1,0 +1,62 @@
+import { MINUTE_MS } from '../base/time.ts';
+import { hasStatus } from '../cluster/api-error.ts';
+import type { ClusterClient, Fields } from '../cluster/client.ts';
+import type { Lease } from '../cluster/objects.ts';
+import { TICK_LEASE } from './system-objects.ts';
+
+const COVERED_UNTIL = 'keyferry.dev/covered-until';
+const FORWARDER_SEEN = 'keyferry.dev/forwarder-seen';
+// A mark further ahead comes from a broken clock, and would hold back every object until that time.
+const TOLERATED_SKEW_MS = 5 * MINUTE_MS;
+
+export interface TickLease {
+  /** The time up to which ticks have handled every due object. */
+  watermarkMs: number | undefined;
+  /** The last heartbeat; before the first one, the time since which we have waited for it. */
+  forwarderSeenMs: number;
+}
+
+export function wholeMinute(epochMs: number): number {
+  return Math.floor(epochMs / MINUTE_MS) * MINUTE_MS;
+}
+
+export async function readTickLease(cluster: ClusterClient, nowMs: number): Promise<TickLease> {
+  const lease = await cluster.get<Lease>(TICK_LEASE);
+  const createdMs = lease ? Date.parse(lease.metadata.creationTimestamp ?? '') : nowMs;
+  return {
+    watermarkMs: timeIn(lease, COVERED_UNTIL, nowMs),
+    forwarderSeenMs: timeIn(lease, FORWARDER_SEEN, nowMs) ?? createdMs,
+  };
+}
+
+export function advanceWatermark(cluster: ClusterClient, toMs: number, nowMs: number): Promise<void> {
+  // Lease times have six decimals.
+  const spec = { renewTime: new Date(nowMs).toISOString().replace('Z', '000Z') };
+  return advance(cluster, COVERED_UNTIL, toMs, nowMs, { spec });
+}
+
+export function recordHeartbeat(cluster: ClusterClient, nowMs: number): Promise<void> {
+  return advance(cluster, FORWARDER_SEEN, nowMs, nowMs, {});
+}
+
+/** A compare-and-swap that only moves forward, so overlapping invocations need no lock. */
+async function advance(cluster: ClusterClient, mark: string, toMs: number, nowMs: number, more: Fields): Promise<void> {
+  const fields = { metadata: { annotations: { [mark]: new Date(toMs).toISOString() } }, ...more };
+  for (let conflicts = 0; ; conflicts++) {
+    const lease = await cluster.get<Lease>(TICK_LEASE);
+    if ((timeIn(lease, mark, nowMs) ?? 0) >= toMs) return;
+    try {
+      await (lease
+        ? cluster.patch(TICK_LEASE, lease.metadata.resourceVersion, fields)
+        : cluster.create(TICK_LEASE, fields));
+      return;
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts === 5) throw error;
+    }
+  }
+}
+
+function timeIn(lease: Lease | undefined, mark: string, nowMs: number): number | undefined {
+  const timeMs = Date.parse(lease?.metadata.annotations?.[mark] ?? '');
+  return timeMs < nowMs + TOLERATED_SKEW_MS ? timeMs : undefined;
+}

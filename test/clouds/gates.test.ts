@@ -1,0 +1,79 @@
+import { randomUUID } from 'node:crypto';
+import { expect, onTestFinished, test } from 'vitest';
+import { keyferry, logged } from '../../scripts/local-cluster/operator.ts';
+import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
+import { startFunction } from '../support/functions.ts';
+import { VALUES, World } from '../support/world.ts';
+
+const world = new World({ clouds: true });
+
+function forward(cloud: Cloud, env: object, ...words: string[]) {
+  const { internet, [cloud]: standIn } = world.sky;
+  const flags = [
+    '--kubeconfig',
+    world.accounts.forwarder,
+    '--auth',
+    cloud,
+    '--url',
+    standIn.values.function.url,
+    ...words,
+  ];
+  const forwarder = keyferry(['forward', ...flags], { ...internet.env, ...env });
+  onTestFinished(async () => void (await forwarder.stop()));
+  return forwarder;
+}
+
+function forwarderEnv(cloud: Cloud) {
+  const { aws, gcp, azure } = world.sky;
+  const {
+    AccessKeyId: AWS_ACCESS_KEY_ID,
+    SecretAccessKey: AWS_SECRET_ACCESS_KEY,
+    SessionToken: AWS_SESSION_TOKEN,
+  } = aws.forwarder;
+  return {
+    aws: { AWS_REGION: aws.values.aws.region, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN },
+    gcp: { GCE_METADATA_HOST: gcp.podMetadataHost },
+    azure: { KEYFERRY_TOKEN: azure.functionKey },
+  }[cloud];
+}
+
+test.each(CLOUDS)('the forwarder gets through the gate of %s', async (cloud) => {
+  await startFunction(world.sky, cloud);
+  const forwarder = forward(cloud, forwarderEnv(cloud));
+  await logged(forwarder, 'Watching.');
+  await world.apply();
+  expect(await forwarder.until('the Secret', () => world.data())).toEqual(VALUES);
+});
+
+test.each(CLOUDS)('another identity is stopped at the gate of %s, and the forwarder says so', async (cloud) => {
+  const platform = await startFunction(world.sky, cloud);
+  const forwarder = forward(cloud, { ...world.sky[cloud].functionEnv, KEYFERRY_TOKEN: randomUUID() });
+  expect((await logged(forwarder, 'The function did not say what to watch.')).cause).toContain('may not invoke it');
+  expect(platform.processes.size).toBe(0);
+});
+
+test("a cloud's proof is never sent over plain HTTP", async () => {
+  const forwarder = forward('gcp', forwarderEnv('gcp'), '--url', world.sky.internet.url);
+  expect([await forwarder.exited, forwarder.stderr]).toEqual([2, ['error: --auth gcp needs an https URL.']]);
+});
+
+test.each([
+  ['its DNS endpoint, where that is open', 'false', true, 'https://gke-1.europe-west1.gke.goog'],
+  ['its private endpoint from a subnet', 'true', false, 'https://10.0.0.2'],
+  ['its public endpoint otherwise', 'false', false, 'https://203.0.113.7'],
+])('GKE is reached at %s', async (_, KEYFERRY_PRIVATE_ENDPOINT, allowExternalTraffic, expected) => {
+  const { gcp } = world.sky;
+  gcp.clusterFields = {
+    endpoint: '203.0.113.7',
+    controlPlaneEndpointsConfig: {
+      dnsEndpointConfig: { endpoint: 'gke-1.europe-west1.gke.goog', allowExternalTraffic },
+      ipEndpointsConfig: { privateEndpoint: '10.0.0.2' },
+    },
+  };
+  onTestFinished(() => void (gcp.clusterFields = {}));
+  const platform = await startFunction(world.sky, 'gcp', { KEYFERRY_PRIVATE_ENDPOINT });
+  const [, body] = await platform.call({ method: 'GET', url: { pathname: '/v1/watches' }, headers: {}, body: '' });
+  // The stand-in has a public name's certificate, and not that of the cluster's own CA.
+  const reached = world.sky.internet.requests.map(({ url }) => url.origin);
+  expect(allowExternalTraffic ? reached : body).toContain(expected);
+});

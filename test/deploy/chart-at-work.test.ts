@@ -1,0 +1,287 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Admin } from '../../scripts/local-cluster/admin.ts';
+import { keyferry, logged } from '../../scripts/local-cluster/operator.ts';
+import { until, type Child } from '../../scripts/local-cluster/processes.ts';
+import type { Cloud } from '../../shared/base/identity.ts';
+import { objectPath, refTo, SECRET } from '../../shared/cluster/resources.ts';
+import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
+import { runPod } from '../stand-ins/kubelet.ts';
+import { startFunction } from '../support/functions.ts';
+import { CHART, helm } from '../support/helm.ts';
+import { succeed } from '../support/project.ts';
+import { FOLDER, VALUES, World } from '../support/world.ts';
+
+// The only roles in this cluster are the chart's.
+const world: World = new World({
+  clouds: true,
+  async installer() {
+    await succeed(helm(world.plane, ['install', 'keyferry', CHART, '-n', 'keyferry-system', '--create-namespace']));
+    const token = await world.admin.serviceAccountToken('keyferry-system', 'keyferry-function');
+    const kubeconfig = await world.plane.writeKubeconfig('function', token);
+    return { function: kubeconfig, forwarder: '', standalone: '' };
+  },
+});
+
+function upgrade(values: object, settings: object = {}) {
+  const words = ['upgrade', 'keyferry', CHART, '-n', 'keyferry-system', '--reset-values', '--force-conflicts'];
+  return succeed(helm(world.plane, words, { ...values, settings: { allowedHosts: [world.kms.url], ...settings } }));
+}
+
+async function startPod(env = {}, name = 'keyferry-forwarder') {
+  const pod = await runPod(world.plane, name, { ...world.sky.internet.env, ...env });
+  onTestFinished(async () => void (await pod.stop()));
+  await logged(pod, 'Watching.');
+  return pod;
+}
+
+const complaints = (pod: Child) => pod.stderr.filter((line) => !/"level":"info"|"reason":"ValueMissing"/.test(line));
+
+/** An object arrives, its Secret is repaired, and a failure is reported: each right is used once. */
+async function exercise(pod: Child) {
+  await world.apply('app', { target: { creationPolicy: 'Owner' } });
+  expect(await pod.until('the Secret', () => world.data())).toEqual(VALUES);
+  await world.patch(world.secretRef(), { stringData: { USER: 'edited' } });
+  await expect.poll(() => world.data()).toEqual(VALUES);
+  await world.apply('broken', { scope: { keys: ['LATE'] } });
+  await expect
+    .poll(async () => (await world.get(world.ref('broken'))).metadata.labels)
+    .toEqual({ 'keyferry.dev/failing': 'true' });
+  expect([(await world.events()).length, complaints(pod)]).toEqual([1, []]);
+}
+
+const FEDERATIONS: [string, Cloud, () => { values?: object; env?: object } | Promise<{ env: object }>][] = [
+  [
+    'EKS Pod Identity',
+    'aws',
+    // What the cluster's webhook adds to the pod.
+    async () => {
+      const file = join(world.plane.folder, 'pod-identity-token');
+      writeFileSync(
+        file,
+        await world.admin.serviceAccountToken('keyferry-system', 'keyferry-forwarder', 'pods.eks.amazonaws.com'),
+      );
+      return {
+        env: {
+          AWS_CONTAINER_CREDENTIALS_FULL_URI: 'http://169.254.170.23/v1/credentials',
+          AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE: file,
+        },
+      };
+    },
+  ],
+  [
+    'an IAM OIDC provider',
+    'aws',
+    () => ({ values: { aws: { region: 'eu-west-1', roleArn: world.sky.aws.forwarder.arn } } }),
+  ],
+  ['GKE Workload Identity', 'gcp', () => ({ env: { GCE_METADATA_HOST: world.sky.gcp.podMetadataHost } })],
+  [
+    'a workload identity pool',
+    'gcp',
+    () => ({
+      values: { gcp: { serviceAccount: world.sky.gcp.forwarder, workloadIdentityProvider: world.sky.gcp.provider } },
+    }),
+  ],
+  ['Entra workload identity', 'azure', () => ({})],
+];
+
+test.each(FEDERATIONS)(
+  'with %s, the forwarder from the ConfigMap and the zip make a working operator',
+  async (_, cloud, choose) => {
+    const { values, env } = (await choose()) as { values?: object; env?: object };
+    await upgrade({ ...world.sky[cloud].values, ...values });
+    const platform = await startFunction(world.sky, cloud);
+    await exercise(await startPod(env));
+    expect(await platform.tick()).toBe(true);
+    expect(platform.logs().filter(({ shownAs }) => shownAs !== 'info')).toMatchObject([{ reason: 'ValueMissing' }]);
+  },
+);
+
+test('on Azure the forwarder follows a function key that is renewed, and its heartbeat arrives', async () => {
+  await upgrade(world.sky.azure.values);
+  await startFunction(world.sky, 'azure');
+  const pod = await startPod();
+  world.sky.azure.functionKey = randomUUID();
+  await world.apply();
+  expect(await pod.until('the Secret', () => world.data())).toEqual(VALUES);
+  await expect
+    .poll(async () => (await world.get(TICK_LEASE))?.metadata.annotations)
+    .toHaveProperty(['keyferry.dev/forwarder-seen']);
+});
+
+test('with a shared token from a Secret, the forwarder works for keyferry serve', async () => {
+  await upgrade({});
+  const KEYFERRY_TOKEN = randomUUID();
+  await world.put(refTo(SECRET, 'keyferry-system', 'token'), { stringData: { KEYFERRY_TOKEN } });
+  const serve = keyferry(['serve', '--listen', '127.0.0.1:0', '--kubeconfig', await functionKubeconfig()], {
+    KEYFERRY_TOKEN,
+  });
+  onTestFinished(async () => void (await serve.stop()));
+  await upgrade({
+    function: { url: (await logged(serve, 'Serving the function.')).url },
+    pod: { credentialsSecret: 'token' },
+  });
+  await exercise(await startPod());
+});
+
+test('for named namespaces, it works there and in a granted one, and can read no other', async () => {
+  const [granted, other] = [await world.addNamespace(), await world.addNamespace()];
+  const settings = {
+    namespaces: { include: [world.namespace] },
+    grants: [{ from: [world.namespace], namespaces: [granted] }],
+  };
+  await upgrade({ mode: 'standalone', image: 'keyferry' }, settings);
+  const pod = await startPod({}, 'keyferry');
+  await exercise(pod);
+  await world.apply('far', { target: { secretNamespace: granted } });
+  expect(await pod.until('the Secret', () => world.data('far', granted))).toEqual(VALUES);
+
+  const token = await world.admin.serviceAccountToken('keyferry-system', 'keyferry');
+  const kubeconfig = await world.plane.writeKubeconfig('standalone', token);
+  world.kms.put(FOLDER, { LATE: 'here' });
+  const resync = keyferry(['resync', '--all', '--kubeconfig', kubeconfig]);
+  expect([await resync.exited, complaints(resync)]).toEqual([0, []]);
+  for (const path of [
+    objectPath(world.secretRef('login', other)),
+    '/api/v1/secrets',
+    '/api/v1/namespaces',
+    '/api/v1/namespaces/keyferry-system/secrets',
+  ]) {
+    await expect(as(kubeconfig).request('GET', path)).rejects.toThrow(' 403 ');
+  }
+});
+
+const as = (kubeconfig: string) => new Admin(readFileSync(kubeconfig, 'utf8'));
+const functionKubeconfig = async () =>
+  world.plane.writeKubeconfig(
+    'function',
+    await world.admin.serviceAccountToken('keyferry-system', 'keyferry-function'),
+  );
+
+describe('the admission policies', () => {
+  test('hold a stolen identity to our own writes, even where a role allows all', async () => {
+    await upgrade({}, { namespaces: { include: ['team-*', 'keyferry-system'], exclude: ['team-closed'] } });
+    const { admin, namespace } = world;
+    const thief = as(await functionKubeconfig());
+    const binding = {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRoleBinding',
+      metadata: { name: 'too-much' },
+    };
+    await admin.apply({
+      ...binding,
+      roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
+      subjects: [{ kind: 'ServiceAccount', name: 'keyferry-function', namespace: 'keyferry-system' }],
+    });
+    onTestFinished(
+      async () => void (await admin.request('DELETE', `/apis/${binding.apiVersion}/clusterrolebindings/too-much`)),
+    );
+    const template = { metadata: { labels: { app: 'web' } }, spec: { containers: [{ name: 'web', image: 'web' }] } };
+    await admin.apply(
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team-closed' } },
+      {
+        apiVersion: 'apps/v1',
+        kind: 'Deployment',
+        metadata: { namespace, name: 'web' },
+        spec: { selector: { matchLabels: { app: 'web' } }, template },
+      },
+      {
+        apiVersion: 'v1',
+        kind: 'ServiceAccount',
+        metadata: { namespace, name: 'web' },
+        imagePullSecrets: [{ name: 'theirs' }],
+      },
+    );
+    await world.apply();
+
+    const attempt = (method: string, path: string, body?: object) =>
+      thief
+        .request(method, `${path}?dryRun=All`, body, method === 'PATCH' ? 'application/merge-patch+json' : undefined)
+        .then(
+          () => 'allowed',
+          (error) => /denied request: ([^"]+)/.exec(error.message)?.[1] ?? error.message,
+        );
+    const ours = { name: 'new', labels: { 'keyferry.dev/managed': 'true' } };
+    const create = (where: string, secret: object = {}) =>
+      attempt('POST', `/api/v1/namespaces/${where}/secrets`, { metadata: ours, ...secret });
+    const patch = (path: string, body: object) => attempt('PATCH', path, body);
+    const deployment = `/apis/apps/v1/namespaces/${namespace}/deployments/web`;
+    const account = `/api/v1/namespaces/${namespace}/serviceaccounts/web`;
+    const stamp = { annotations: { 'kms.hanzo.ai/managed-secret.app': '1' } };
+    await until(
+      'the policies',
+      async () => (await create('default')) !== 'allowed' && (await patch(deployment, {})) === 'allowed',
+    );
+
+    expect(
+      await Promise.all([
+        create(namespace),
+        patch(objectPath(world.ref()), { metadata: { labels: { 'keyferry.dev/failing': 'true' } } }),
+        patch(deployment, { metadata: stamp, spec: { template: { metadata: stamp } } }),
+        patch(account, { imagePullSecrets: [{ name: 'acr-pull-web' }, { name: 'theirs' }] }),
+      ]),
+    ).toEqual(['allowed', 'allowed', 'allowed', 'allowed']);
+
+    const refusals: [Promise<string>, string][] = [
+      [create('default'), 'only in the namespaces'],
+      [create('team-closed'), 'only in the namespaces'],
+      [
+        create(namespace, {
+          type: 'kubernetes.io/service-account-token',
+          metadata: { ...ours, annotations: { 'kubernetes.io/service-account.name': 'web' } },
+        }),
+        'No grant',
+      ],
+      [patch(objectPath(world.secretRef('login')), { stringData: { clientId: 'other' } }), 'marks as its own'],
+      [attempt('DELETE', objectPath(world.secretRef('login'))), 'deletes nothing'],
+      [
+        patch('/api/v1/namespaces/keyferry-system/configmaps/keyferry', {
+          metadata: { labels: ours.labels },
+          data: { 'config.yaml': '' },
+        }),
+        'its own settings',
+      ],
+      [patch(objectPath(world.ref()), { spec: { hostAPI: 'https://other.example.com' } }), 'failure mark'],
+      [
+        patch(objectPath(world.ref()), { metadata: { annotations: { 'keyferry.dev/paused': 'true' } } }),
+        'failure mark',
+      ],
+      [patch(objectPath(world.ref()), { metadata: { finalizers: ['example.com/stuck'] } }), 'failure mark'],
+      [patch(deployment, { spec: { replicas: 0 } }), 'On a workload'],
+      [
+        patch(deployment, { spec: { template: { spec: { containers: [{ name: 'web', image: 'other' }] } } } }),
+        'On a workload',
+      ],
+      [
+        patch(deployment, {
+          spec: { template: { metadata: { annotations: { 'sidecar.istio.io/proxyImage': 'other' } } } },
+        }),
+        'On a workload',
+      ],
+      [patch(deployment, { spec: { template: { metadata: { labels: { more: 'label' } } } } }), 'On a workload'],
+      [patch(account, { imagePullSecrets: [] }), 'On a ServiceAccount'],
+      [patch(account, { automountServiceAccountToken: true }), 'On a ServiceAccount'],
+      [patch(account, { metadata: { annotations: { 'eks.amazonaws.com/role-arn': 'other' } } }), 'On a ServiceAccount'],
+    ];
+    expect(await Promise.all(refusals.map(([outcome]) => outcome))).toEqual(
+      refusals.map(([, words]) => expect.stringContaining(words)),
+    );
+  });
+
+  test.each(['aws', 'gcp'] as const)(
+    "hold the %s function's identity too, and its object says which one refused",
+    async (cloud) => {
+      await upgrade(world.sky[cloud].values, { namespaces: { include: ['other-*'] } });
+      await world.settings();
+      const platform = await startFunction(world.sky, cloud);
+      await world.apply();
+      await platform.tick();
+      expect([(await world.ready()).message, await world.data()]).toEqual([
+        expect.stringContaining('"keyferry-targets" stopped it'),
+        undefined,
+      ]);
+    },
+  );
+});

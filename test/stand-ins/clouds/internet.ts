@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import http, { type IncomingMessage, type ServerResponse } from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { selfSigned } from '../certificates.ts';
+import type { Answer } from '../kms.ts';
+
+export interface Request {
+  method: string;
+  url: URL;
+  headers: Record<string, string | undefined>;
+  body: string;
+}
+
+export type Service = (request: Request) => Answer | Promise<Answer>;
+
+const CERTIFIED_HOSTS = [
+  '127.0.0.1',
+  '*.eu-west-1.amazonaws.com',
+  '*.lambda-url.eu-west-1.on.aws',
+  '*.googleapis.com',
+  '*.a.run.app',
+  '*.europe-west1.gke.goog',
+  'management.azure.com',
+  'login.microsoftonline.com',
+  '*.vault.azure.net',
+  '*.queue.core.windows.net',
+  '*.azurewebsites.net',
+];
+
+/** Reads a request whole, and sends what `service` answers. */
+export function serving(service: Service): (request: IncomingMessage, response: ServerResponse) => void {
+  const serve = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const { method = '', headers, socket } = request;
+    const url = new URL(`${'encrypted' in socket ? 'https' : 'http'}://${headers.host}${request.url}`);
+    const [status, body, more] = await service({
+      method,
+      url,
+      headers: headers as Request['headers'],
+      body: await text(request),
+    });
+    const isText = typeof body === 'string';
+    response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json', ...more });
+    response.end(isText ? body : JSON.stringify(body));
+  };
+  return (request, response) =>
+    void serve(request, response).catch((error) => response.writeHead(500).end(String(error)));
+}
+
+export async function listening(server: http.Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+/** Every host but this one, for the processes that get `env`. A host that no stand-in serves answers 502. */
+export class Internet {
+  readonly services = new Map<string, Service>();
+  requests: Request[] = [];
+  /** May answer in a service's place. */
+  intercept: ((request: Request) => Answer | void) | undefined;
+  /** A folder that is removed with it. */
+  folder = '';
+  env: NodeJS.ProcessEnv = {};
+  /** The plain server, which answers for the service "127.0.0.1". */
+  url = '';
+  tls = { cert: '', key: '' };
+  #servers: http.Server[] = [];
+
+  static async start(): Promise<Internet> {
+    const internet = new Internet();
+    const listener = serving((request) => internet.#answer(request));
+    internet.tls = await selfSigned(CERTIFIED_HOSTS);
+    internet.#servers = [http.createServer(listener), https.createServer(internet.tls, listener)];
+    const ports = await Promise.all(internet.#servers.map(listening));
+    internet.folder = await mkdtemp(join(tmpdir(), 'keyferry-cloud-'));
+    internet.url = `http://127.0.0.1:${ports[0]}`;
+    await writeFile(join(internet.folder, 'ca.pem'), internet.tls.cert);
+    const inherited = Object.keys(process.env).filter((name) =>
+      /^(AWS|AZURE|GOOGLE|GCE|CLOUDSDK|KEYFERRY)_|_proxy$/i.test(name),
+    );
+    internet.env = {
+      // The developer's own credentials and proxies must play no part.
+      ...Object.fromEntries(inherited.map((name) => [name, undefined])),
+      HOME: internet.folder,
+      NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, 'loopback.cjs'))}`,
+      NODE_EXTRA_CA_CERTS: join(internet.folder, 'ca.pem'),
+      STAND_IN_PORTS: ports.join(),
+    };
+    return internet;
+  }
+
+  async stop(): Promise<void> {
+    for (const server of this.#servers) server.close().closeAllConnections();
+    await rm(this.folder, { recursive: true, force: true });
+  }
+
+  #answer(request: Request): Answer | Promise<Answer> {
+    this.requests.push(request);
+    const service = this.services.get(request.url.hostname.replace(/\.$/, ''));
+    return this.intercept?.(request) ?? service?.(request) ?? [502, 'No stand-in serves this host.'];
+  }
+}

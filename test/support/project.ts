@@ -1,0 +1,100 @@
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { delimiter, dirname, join, relative } from 'node:path';
+import { afterAll, beforeAll, beforeEach } from 'vitest';
+import { ROOT } from '../../scripts/local-cluster/operator.ts';
+import { Child } from '../../scripts/local-cluster/processes.ts';
+import { Internet } from '../stand-ins/clouds/internet.ts';
+
+// The Node that ran `npm test` is the machine's own, and may be older than ours.
+const MACHINE_NODE = process.env.npm_node_execpath ?? process.execPath;
+export const MACHINE_PATH = [
+  dirname(MACHINE_NODE),
+  ...process.env.PATH!.split(delimiter).filter((entry) => !entry.startsWith(ROOT)),
+].join(delimiter);
+
+/** As a fresh clone has it. */
+export function copyProject(parent: string): string {
+  const copy = mkdtempSync(join(parent, 'project-'));
+  const made =
+    /^(\.git|\.tools|\.serverless|\.keyferry|dist|node_modules|infra\/chart\/(files|values.schema.json)|values\..*)$/;
+  cpSync(ROOT, copy, { recursive: true, filter: (path) => !made.test(relative(ROOT, path)) });
+  return copy;
+}
+
+export async function runToEnd(program: string, words: string[], env = {}, cwd?: string) {
+  const child = new Child(program, words, env, cwd);
+  return { code: await child.exited, stdout: child.stdout.join('\n'), stderr: child.stderr.join('\n') };
+}
+
+/** Gives its stdout, or throws with all that it said. */
+export async function succeed(outcome: ReturnType<typeof runToEnd>): Promise<string> {
+  const { code, stdout, stderr } = await outcome;
+  if (code !== 0) throw new Error(`${stdout}\n${stderr}`);
+  return stdout;
+}
+
+export const params = (values: Record<string, string>) =>
+  Object.entries(values).flatMap(([name, value]) => ['--param', `${name}=${value}`]);
+
+/** For each test, a clone with its packages installed, on a machine with no network and no cloud credentials. */
+export class Project {
+  internet!: Internet;
+  folder = '';
+  env: NodeJS.ProcessEnv = {};
+
+  constructor() {
+    beforeAll(async () => void (this.internet = await Internet.start()));
+    afterAll(() => this.internet.stop());
+    beforeEach(() => {
+      this.folder = copyProject(this.internet.folder);
+      symlinkSync(join(ROOT, 'node_modules'), this.path('node_modules'));
+      mkdirSync(this.path('bin'));
+      this.internet.requests = [];
+      this.env = { ...this.internet.env, NO_COLOR: '1', PATH: this.path('bin') + delimiter + process.env.PATH };
+    });
+  }
+
+  path(...parts: string[]): string {
+    return join(this.folder, ...parts);
+  }
+
+  read(...parts: string[]): string {
+    return readFileSync(this.path(...parts), 'utf8');
+  }
+
+  run(program: string, ...words: string[]) {
+    return runToEnd(program, words, this.env, this.folder);
+  }
+
+  node(...words: string[]) {
+    return this.run(MACHINE_NODE, ...words);
+  }
+
+  serverless(...words: string[]) {
+    return this.node(join(ROOT, 'node_modules', '.bin', 'serverless'), ...words);
+  }
+
+  /** Puts a script on PATH that sees its arguments as `words`. The returned function gives those of each call. */
+  fake(program: string, script: string): () => string[][] {
+    const [file, calls] = [this.path('bin', program), this.path('bin', `${program}.calls`)];
+    const record = `const fs = process.getBuiltinModule('fs'), words = process.argv.slice(2); fs.appendFileSync(${JSON.stringify(calls)}, JSON.stringify(words) + '\\n');`;
+    writeFileSync(file, `#!${process.execPath}\n${record}\n${script}`);
+    chmodSync(file, 0o755);
+    return () =>
+      existsSync(calls)
+        ? readFileSync(calls, 'utf8')
+            .trim()
+            .split('\n')
+            .map((line) => JSON.parse(line))
+        : [];
+  }
+}
