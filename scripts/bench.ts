@@ -1,4 +1,6 @@
 import { cpus } from 'node:os';
+import { coldStart } from './bench/cold-start.ts';
+import { largeTick } from './bench/large-tick.ts';
 import { latency } from './bench/latency.ts';
 import { memory } from './bench/memory.ts';
 import { newFleet } from './bench/new-fleet.ts';
@@ -10,6 +12,8 @@ const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
   unchanged: unchangedFleet,
   latency,
   memory,
+  cold: coldStart,
+  tick: largeTick,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);

@@ -99,7 +99,8 @@ export function awsStack(request) {
       Outputs: {
         FunctionRoleArn: { Description: 'Who the function is to a KMS', Value: roleArn },
         ForwarderPolicyArn: { Description: 'Lets whoever has it call the function', Value: ref('ForwarderPolicy') },
-        ChartValues: { Value: chartValues(request, group) },
+        ...(cluster && { ClusterGroup: { Description: 'Who the function is to the cluster', Value: group } }),
+        ...(parameters.oidcProvider && { ForwarderRoleArn: { Value: attribute('ForwarderRole') } }),
       },
     },
   };
@@ -111,16 +112,4 @@ export function awsStack(request) {
  */
 function queue(properties) {
   return { Type: 'AWS::SQS::Queue', Properties: { SqsManagedSseEnabled: true, ...properties } };
-}
-
-/**
- * @param {import('../serverless/request.js').Request} request
- * @param {string} group
- * @returns {object} JSON text
- */
-function chartValues({ parameters: { cluster, oidcProvider } }, group) {
-  const subjects = JSON.stringify(cluster ? [{ kind: 'Group', name: group }] : []);
-  const url = attribute('EventsLambdaFunctionUrl', 'FunctionUrl');
-  const roleArn = oidcProvider ? attribute('ForwarderRole') : '';
-  return joined`{"cloud":"aws","function":{"url":"${url}","subjects":${subjects}},"aws":{"region":"${REGION}","roleArn":"${roleArn}"}}`;
 }

@@ -25,7 +25,7 @@ export const AZURE = {
       cluster: aks?.id,
       oidcIssuer: oidcIssuer ?? aks?.issuer,
       // az prints this part of an identity's id in lower case, which the provider refuses.
-extraIdentities: extraIdentities?.replaceAll('/resourcegroups/', '/resourceGroups/').split(','),
+      extraIdentities: extraIdentities?.replaceAll('/resourcegroups/', '/resourceGroups/').split(','),
     };
   },
 

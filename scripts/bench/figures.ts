@@ -16,7 +16,7 @@ export function printRatio(title: string, ratios: number[], target: number | und
   console.log(`  ${title.padEnd(46)}${`${middle.toFixed(2)}x${range}`.padEnd(20)}${verdict.padEnd(21)}${detail}`);
 }
 
-export function printCount(title: string, count: number, target: number): void {
+export function printCount(title: string, count: number, target: number, detail = ''): void {
   const verdict = `target ${target} ${count <= target ? 'met' : 'MISSED'}`;
-  console.log(`  ${title.padEnd(46)}${String(count).padEnd(20)}${verdict}`);
+  console.log(`  ${title.padEnd(46)}${String(count).padEnd(20)}${verdict.padEnd(21)}${detail}`);
 }

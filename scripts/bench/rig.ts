@@ -4,6 +4,7 @@ import { refOf, secretValue, type DataObject, type KubeObject } from '../../shar
 import { collectionPath, NAMESPACE, refTo, SECRET, type Ref, type Resource } from '../../shared/cluster/resources.ts';
 import { watchMetadata } from '../../shared/cluster/watch.ts';
 import { SETTINGS } from '../../shared/engine/system-objects.ts';
+import { Sky } from '../../test/stand-ins/clouds/sky.ts';
 import { KmsStandIn } from '../../test/stand-ins/kms.ts';
 import { ControlPlane } from '../local-cluster/control-plane.ts';
 import { install, keyferry, logged, startHalves, type Accounts } from '../local-cluster/operator.ts';
@@ -33,27 +34,33 @@ export interface FleetShape {
 /** A control plane and a stand-in KMS, with the means to make and remove fleets. */
 export class Rig {
   readonly plane: ControlPlane;
+  readonly sky: Sky;
   readonly kms: KmsStandIn;
   readonly accounts: Accounts;
   #fleets = 0;
 
-  private constructor(plane: ControlPlane, kms: KmsStandIn, accounts: Accounts) {
+  private constructor(plane: ControlPlane, sky: Sky, kms: KmsStandIn, accounts: Accounts) {
     this.plane = plane;
+    this.sky = sky;
     this.kms = kms;
     this.accounts = accounts;
   }
 
   static async around(scenario: (rig: Rig) => Promise<void>): Promise<void> {
-    const plane = await ControlPlane.start();
+    const sky = await Sky.start();
+    const plane = await ControlPlane.start(sky.tokenReviewer);
     const kms = await KmsStandIn.start('lux');
     try {
       kms.addIdentity({ clientId: 'bench', clientSecret: 'bench', project: 'acme' });
       const accounts = await install(plane);
       await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': `allowedHosts: [${kms.url}]` } });
-      await scenario(new Rig(plane, kms, accounts));
+      await sky.manage(plane);
+      await sky.bindFunctions(plane);
+      await scenario(new Rig(plane, sky, kms, accounts));
     } finally {
       await kms.stop();
       await plane.stop();
+      await sky.internet.stop();
     }
   }
 
@@ -118,6 +125,11 @@ export class Rig {
       void watchMetadata(this.plane.admin.connection, { resource }, listener, { signal: stop.signal });
     });
     return () => stop.abort();
+  }
+
+  async resync(flags: string[] = [], kubeconfig = this.accounts.function): Promise<void> {
+    const child = keyferry(['resync', '--kubeconfig', kubeconfig, ...flags]);
+    if ((await child.exited) !== 0) throw new Error(`resync failed:\n${child.stderr.slice(-5).join('\n')}`);
   }
 
   /** The operator's processes, the one that watches last. */

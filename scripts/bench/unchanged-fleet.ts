@@ -1,4 +1,3 @@
-import { keyferry } from '../local-cluster/operator.ts';
 import { ApiProxy } from '../../test/support/api-proxy.ts';
 import { printCount, timeMs } from './figures.ts';
 import { KEYS, type Rig } from './rig.ts';
@@ -13,8 +12,7 @@ export async function unchangedFleet(rig: Rig): Promise<void> {
   const resync = async (...flags: string[]): Promise<void> => {
     rig.kms.calls = [];
     proxy.requests = [];
-    const child = keyferry(['resync', '--kubeconfig', kubeconfig, ...flags]);
-    if ((await child.exited) !== 0) throw new Error(child.stderr.join('\n'));
+    await rig.resync(flags, kubeconfig);
   };
   const members = await rig.prepare(SHAPE);
   await Promise.all(members.map((member) => rig.create(member)));

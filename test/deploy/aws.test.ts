@@ -7,6 +7,7 @@ import { load } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
 import { Child, freePorts } from '../../scripts/local-cluster/processes.ts';
+import { findProgram } from '../../scripts/setup/commands.js';
 import { Lambda } from '../stand-ins/platforms/lambda.ts';
 import { unpack } from '../stand-ins/platforms/platform.ts';
 import { cloudContract } from '../support/contract.ts';
@@ -29,7 +30,10 @@ describe('the stack', () => {
   beforeAll(async () => {
     const [port] = await freePorts(1);
     endpoint = `http://127.0.0.1:${port}`;
-    moto = new Child('moto_server', ['-H', '127.0.0.1', '-p', String(port)], { AWS_EC2_METADATA_DISABLED: 'true' });
+    const python = join(findProgram('moto_server', process.env.PATH)!, '..', 'python3');
+    moto = new Child(python, [join(import.meta.dirname, 'run-moto.py'), '-H', '127.0.0.1', '-p', String(port)], {
+      AWS_EC2_METADATA_DISABLED: 'true',
+    });
     await moto.until('moto', () => fetch(`${endpoint}/moto-api/`).catch(() => undefined));
   });
   afterAll(() => moto.stop());
@@ -91,7 +95,11 @@ describe('the stack', () => {
       await succeed(project.serverless('deploy', '--package', 'out', ...where, ...given));
 
       const values = project.read('values.aws-prod.yaml');
-      expect(load(values)).toMatchObject({ cloud: 'aws', function: { subjects: [] }, aws: { region } });
+      expect(load(values)).toMatchObject({
+        cloud: 'aws',
+        function: { url: expect.stringContaining(`.lambda-url.${region}.on.aws`), subjects: [] },
+        aws: { region },
+      });
       expect(await succeed(project.serverless('info', ...where))).toContain(values.slice(values.indexOf('\n')).trim());
       expect(existsSync(project.path('infra', 'chart', 'files', 'forwarder-aws.js.br'))).toBe(true);
 

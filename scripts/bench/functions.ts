@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import type { Cloud } from '../../shared/base/identity.ts';
+import { unpack, type Platform } from '../../test/stand-ins/platforms/platform.ts';
+import { PLATFORMS } from '../../test/stand-ins/platforms/platforms.ts';
+import { functionZip } from '../build/function-zip.js';
+import { logged } from '../local-cluster/operator.ts';
+import type { Child } from '../local-cluster/processes.ts';
+import type { Rig } from './rig.ts';
+
+export interface Usage {
+  cpuMs: number;
+  peakMb: number;
+}
+
+export function measuredEnv({ sky }: Rig): NodeJS.ProcessEnv {
+  const { env } = sky.internet;
+  const reporter = JSON.stringify(join(import.meta.dirname, 'report-usage.cjs'));
+  return { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${reporter}` };
+}
+
+export async function usageOf(child: Child): Promise<Usage> {
+  process.kill(child.pid, 'SIGUSR2');
+  const { userCPUTime, systemCPUTime, maxRSS } = await logged(child, 'Usage.');
+  return { cpuMs: (Number(userCPUTime) + Number(systemCPUTime)) / 1000, peakMb: Number(maxRSS) / 1024 };
+}
+
+export async function unpacked(rig: Rig, cloud: Cloud): Promise<string> {
+  return unpack(await functionZip(cloud), rig.sky.internet.folder);
+}
+
+/** What a new process uses, from its start to the end of `work`. */
+export async function coldUsage(
+  rig: Rig,
+  cloud: Cloud,
+  folder: string,
+  work: (platform: Platform) => Promise<unknown>,
+): Promise<Usage> {
+  const platform = PLATFORMS[cloud](folder, { ...measuredEnv(rig), ...rig.sky[cloud].functionEnv });
+  try {
+    await work(platform);
+    return await usageOf([...platform.processes.values()][0] as Child);
+  } finally {
+    await platform.stop();
+  }
+}

@@ -1,0 +1,41 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
+import { MINUTE_MS } from '../../shared/base/time.ts';
+import { objectPath } from '../../shared/cluster/resources.ts';
+import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
+import { printCount } from './figures.ts';
+import { coldUsage, unpacked } from './functions.ts';
+import type { Rig } from './rig.ts';
+
+const OBJECTS = 10_000;
+const TARGET_MB = 256;
+
+/** One tick from a cold start. Without the Lease it covers a whole minute, and so every object is due. */
+async function tick(rig: Rig, cloud: Cloud, title: string): Promise<void> {
+  await rig.plane.admin.request('DELETE', objectPath(TICK_LEASE)).catch(() => {});
+  let detail = '';
+  const { peakMb } = await coldUsage(rig, cloud, await unpacked(rig, cloud), async (platform) => {
+    if (!(await platform.tick())) throw new Error(`The tick failed: ${JSON.stringify(platform.logs().at(-1))}`);
+    await sleep(200);
+    const { objects, fetched, queued, durationMs } = platform.logs().findLast((entry) => 'durationMs' in entry) ?? {
+      shownAs: undefined,
+    };
+    if (objects !== OBJECTS) throw new Error(`The tick saw ${String(objects)} objects.`);
+    detail = `${Number(fetched)} fetched, ${Number(queued)} queued, ${(Number(durationMs) / 1000).toFixed(1)} s`;
+  });
+  rig.kms.calls = [];
+  printCount(`${cloud}, ${title}`, Math.round(peakMb), TARGET_MB, detail);
+}
+
+export async function largeTick(rig: Rig): Promise<void> {
+  console.log(`Peak resident memory in MB of one tick over ${OBJECTS} objects, all due`);
+  const members = await rig.prepare({ objects: OBJECTS, namespaces: 100, resyncInterval: 60 });
+  await Promise.all(members.map((member) => rig.create(member)));
+  await tick(rig, 'aws', 'all new');
+  await rig.resync();
+  await rig.verify(members);
+  await sleep(MINUTE_MS);
+  for (const cloud of CLOUDS) await tick(rig, cloud, 'unchanged');
+  rig.kms.tamper = () => sleep(2000);
+  for (const cloud of CLOUDS) await tick(rig, cloud, 'a source that takes 2 s');
+}
