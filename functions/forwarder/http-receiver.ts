@@ -36,6 +36,8 @@ export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
   return {
     watches: () => call<WatchPlan>(WATCHES_PATH, 'watches'),
     deliver: (events) => call<BatchReply>(EVENTS_PATH, 'results', JSON.stringify(events)),
-    heartbeat: async () => void (await call<{ ok: true }>(HEARTBEAT_PATH, 'ok', '[]')),
+    async heartbeat() {
+      await call<{ ok: true }>(HEARTBEAT_PATH, 'ok', '[]');
+    },
   };
 }

@@ -6,6 +6,7 @@ import { cloudConnection, fromBase64 } from '../cloud/cluster-access.ts';
 import { gcpIdentity } from '../identity/gcp.ts';
 import { gcpAccess } from './cluster.ts';
 import { enqueue } from './queue.ts';
+import { runWithoutDomains } from './without-domains.ts';
 
 const LEVEL_FIELDS = {
   info: { severity: 'INFO' },
@@ -26,6 +27,8 @@ const invocations = createInvocations(
   { connection: cloudConnection(gcpAccess, log), clock: Date.now, log, identities: { gcp: gcpIdentity } },
   enqueue,
 );
+
+runWithoutDomains();
 
 // Each is a service of its own, and Cloud Run has checked the caller's ID token.
 http('events', async ({ method, path, rawBody = Buffer.of() }, response) => {

@@ -2,27 +2,27 @@ import { STSClient } from '@aws-sdk/client-sts';
 import type { HttpRequest, RequestPresigner } from '@smithy/types';
 import type { AwsIdentity } from '../../shared/base/identity.ts';
 import type { SignableRequest, Signer } from './cloud-api.ts';
-import { sdkFailure } from './sdk-failure.ts';
+import { sdkCall } from './sdk-call.ts';
 
 const CALLER_IDENTITY = { Action: 'GetCallerIdentity', Version: '2011-06-15' };
 
 // The client finds the credentials, the region and its STS host. Its requests are signed here, and sent by others.
 const { config } = new STSClient({});
 
-const noIdentity = sdkFailure(
+const asOurselves = sdkCall(
   'NoIdentity',
   'keyferry found no AWS identity of its own',
   'Give it a role, and set AWS_REGION.',
 );
 
 export function awsSigner(service: string): Signer {
-  return (request) => sign(service, toSdkRequest(request)).catch(noIdentity);
+  return (request) => asOurselves(sign(service, toSdkRequest(request)));
 }
 
 export const awsIdentity: AwsIdentity = {
   async signCallerIdentity() {
     const body = new URLSearchParams(CALLER_IDENTITY).toString();
-    const headers = await awsSigner('sts')({ method: 'POST', url: await stsUrl().catch(noIdentity), body });
+    const headers = await awsSigner('sts')({ method: 'POST', url: await asOurselves(stsUrl()), body });
     // Infisical looks for these two in this spelling.
     const { authorization = '', host = '', ...others } = headers;
     const contentType = 'application/x-www-form-urlencoded; charset=utf-8';
@@ -31,11 +31,8 @@ export const awsIdentity: AwsIdentity = {
 };
 
 /** A bearer token for one EKS cluster. It is good for 15 minutes, whatever it says. */
-export function eksToken(clusterName: string): Promise<string> {
-  return presignForCluster(clusterName).then(
-    (url) => `k8s-aws-v1.${Buffer.from(url).toString('base64url')}`,
-    noIdentity,
-  );
+export async function eksToken(clusterName: string): Promise<string> {
+  return `k8s-aws-v1.${Buffer.from(await asOurselves(presignForCluster(clusterName))).toString('base64url')}`;
 }
 
 async function presignForCluster(clusterName: string): Promise<string> {

@@ -1,20 +1,20 @@
-import { ManagedIdentityCredential, type TokenCredential } from '@azure/identity';
+import { ManagedIdentityCredential } from '@azure/identity';
 import { AZURE_MANAGEMENT, type AzureIdentity } from '../../shared/base/identity.ts';
 import { fieldsOf } from '../../shared/base/json.ts';
 import { bearer, callCloud } from './cloud-api.ts';
-import { sdkFailure } from './sdk-failure.ts';
+import { sdkCall } from './sdk-call.ts';
 
-const credentials = new Map<string | undefined, TokenCredential>();
+const credentials = new Map<string | undefined, ManagedIdentityCredential>();
 
-const noIdentity = sdkFailure(
+const asOurselves = sdkCall(
   'NoIdentity',
   'keyferry got no token for an Azure managed identity',
   'Check that the identity is attached to the function, or federated with the pod.',
 );
 
 /** Each credential keeps its own tokens. In a pod with workload identity it makes the exchange as well. */
-export function azureCredential(clientId = process.env.AZURE_CLIENT_ID): TokenCredential {
-  // By default a host that is not on Azure would be asked again for most of a minute.
+export function azureCredential(clientId = process.env.AZURE_CLIENT_ID): ManagedIdentityCredential {
+  // With the default retries, a host that is not on Azure would reach our time limit before it got an answer.
   const credential =
     credentials.get(clientId) ?? new ManagedIdentityCredential({ clientId, retryOptions: { maxRetries: 2 } });
   credentials.set(clientId, credential);
@@ -22,10 +22,8 @@ export function azureCredential(clientId = process.env.AZURE_CLIENT_ID): TokenCr
 }
 
 export const azureIdentity: AzureIdentity = {
-  accessToken: (resource, clientId) =>
-    azureCredential(clientId)
-      .getToken(`${resource}/.default`)
-      .then((answer) => answer?.token ?? noIdentity(undefined), noIdentity),
+  accessToken: async (resource, clientId) =>
+    (await asOurselves(azureCredential(clientId).getToken(`${resource}/.default`))).token,
 };
 
 export function azureToken(resource: string): () => Promise<string> {

@@ -3,38 +3,38 @@ import type { GcpIdentity } from '../../shared/base/identity.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/base/time.ts';
 import { remembered } from '../../shared/http/remembered.ts';
 import { bearer, callCloud, type Signer } from './cloud-api.ts';
-import { sdkFailure } from './sdk-failure.ts';
+import { sdkCall } from './sdk-call.ts';
 
 // Without the second scope GKE knows us by a number, not by the e-mail address in the role bindings.
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
 
 const own = authFor(undefined);
 
-const noIdentity = sdkFailure(
+const asOurselves = sdkCall(
   'NoIdentity',
   'keyferry found no Google service account of its own',
   'Give it one, through Workload Identity or GOOGLE_APPLICATION_CREDENTIALS.',
 );
 
 export function gcpAccessToken(): Promise<string> {
-  return own.getAccessToken().then(String, noIdentity);
+  return asOurselves(own.getAccessToken()).then(String);
 }
 
 export const gcpIdentity: GcpIdentity = {
-  idToken: (audience) => fetchIdToken(audience).catch(noIdentity),
+  idToken: (audience) => asOurselves(fetchIdToken(audience)),
 
   async signJwt(audience, keyFile) {
     const auth = keyFile === undefined ? own : authFor(keyFile);
-    const fail =
+    const call =
       keyFile === undefined
-        ? noIdentity
-        : sdkFailure('NoIdentity', 'serviceAccountKeyFilePath gives no Google service account', 'Check that file.');
-    const { client_email: email = '' } = await auth.getCredentials().catch(fail);
+        ? asOurselves
+        : sdkCall('NoIdentity', 'serviceAccountKeyFilePath gives no Google service account', 'Check that file.');
+    const { client_email: email = '' } = await call(auth.getCredentials());
     const url = new URL(`https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/${email}:signJwt`);
     // Without an expiry of its own, the proof would be as good as a key to whoever sees it.
     const exp = Math.floor((Date.now() + 15 * MINUTE_MS) / SECOND_MS);
     const body = JSON.stringify({ payload: JSON.stringify({ sub: email, aud: audience, exp }) });
-    const token = (): Promise<string> => auth.getAccessToken().then(String, fail);
+    const token = (): Promise<string> => call(auth.getAccessToken()).then(String);
     return String((await callCloud('call', { method: 'POST', url, body }, bearer(token))).signedJwt);
   },
 };

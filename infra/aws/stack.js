@@ -1,3 +1,4 @@
+import { heapOptions } from '../serverless/heap.js';
 import { ZIP } from '../serverless/tofu.js';
 import { alarmResources } from './alarms.js';
 import { attribute, joined, ref, REGION } from './intrinsics.js';
@@ -38,6 +39,7 @@ export function awsStack(request) {
       iam: { role: roleArn },
       ...(subnets && { vpc: { subnetIds: subnets.split(','), securityGroupIds: securityGroups?.split(',') } }),
       environment: {
+        NODE_OPTIONS: heapOptions(Number(memory)),
         KEYFERRY_QUEUE: ref('Queue'),
         ...(cluster
           ? { KEYFERRY_CLUSTER: joined`https://eks.${REGION}.${ref('AWS::URLSuffix')}/clusters/${cluster}` }
@@ -71,7 +73,7 @@ export function awsStack(request) {
               arn: attribute('Queue'),
               batchSize: 1,
               // A reservation would throttle, and each throttled delivery counts towards the dead letters.
-              maximumConcurrency: Math.max(2, Math.ceil((slots ?? 0) / 4)),
+              maximumConcurrency: Math.max(2, Math.ceil((slots ?? 0) / 16)),
               functionResponseType: 'ReportBatchItemFailures',
             },
           },

@@ -15,7 +15,7 @@ export const AZURE = {
     };
   },
 
-  async variables({ state: _, cluster, extraIdentities, oidcIssuer, ...parameters }) {
+  async variables({ cluster, extraIdentities, oidcIssuer, ...parameters }) {
     const subscription = parameters.subscription ?? (await ask('account', 'show')).id;
     // Not a data source, which would put the cluster's admin credentials into the state.
     const aks = cluster === undefined ? undefined : await lookUpCluster(cluster, subscription);

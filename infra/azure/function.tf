@@ -16,8 +16,8 @@ resource "azurerm_function_app_flex_consumption" "keyferry" {
   runtime_name           = "node"
   runtime_version        = var.stack.nodeVersion
   instance_memory_in_mb  = var.stack.memory
-  http_concurrency       = 4
-  maximum_instance_count = ceil(var.stack.concurrency / 4)
+  http_concurrency       = 16
+  maximum_instance_count = ceil(var.stack.concurrency / 16)
 
   https_only                                     = true
   webdeploy_publish_basic_authentication_enabled = false
@@ -46,6 +46,7 @@ resource "azurerm_function_app_flex_consumption" "keyferry" {
       AzureWebJobsStorage__clientId             = local.function.client_id
       AZURE_CLIENT_ID                           = local.function.client_id
       FUNCTIONS_NODE_BLOCK_ON_ENTRY_POINT_ERROR = "true"
+      NODE_OPTIONS                              = var.stack.nodeOptions
       KEYFERRY_QUEUE                            = "${azurerm_storage_account.keyferry.primary_queue_endpoint}${azurerm_storage_queue.queue["keyferry-work"].name}"
     },
     local.is_aks

@@ -13,6 +13,7 @@ variable "stack" {
     region           = string
     alarmTarget      = string
     nodeVersion      = string
+    nodeOptions      = string
     concurrency      = number
     memory           = number
     logRetentionDays = number

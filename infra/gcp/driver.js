@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 export const GCP = {
   programs: [],
   backend: (bucket, stage) => ({ gcs: { bucket, prefix: `keyferry/${stage}` } }),
-  async variables({ state: _, cluster, ...parameters }, zip) {
+  async variables({ cluster, ...parameters }, zip) {
     return {
       ...parameters,
       cluster: cluster?.replace(/^([^/]+)\/([^/]+)$/, `projects/${parameters.project}/locations/$1/clusters/$2`),

@@ -1,9 +1,9 @@
 locals {
   # Three services, so that events never wait behind periodic work. An invocation stops working after 50 s.
   functions = {
-    events = { caller = "fwd", timeout = 70, requests = 10, instances = ceil(var.stack.concurrency / 10) }
+    events = { caller = "fwd", timeout = 70, requests = 20, instances = ceil(var.stack.concurrency / 20) }
     tick   = { caller = "call", timeout = 120, requests = 1, instances = 2 }
-    work   = { caller = "call", timeout = 70, requests = 2, instances = ceil(var.stack.concurrency / 8) }
+    work   = { caller = "call", timeout = 70, requests = 2, instances = ceil(var.stack.concurrency / 32) }
   }
 }
 
@@ -36,7 +36,7 @@ resource "google_cloudfunctions2_function" "keyferry" {
     ingress_settings = each.key == "events" ? "ALLOW_ALL" : "ALLOW_INTERNAL_ONLY"
 
     environment_variables = merge(
-      { KEYFERRY_QUEUE = google_pubsub_topic.queue["work"].id },
+      { NODE_OPTIONS = var.stack.nodeOptions, KEYFERRY_QUEUE = google_pubsub_topic.queue["work"].id },
       local.is_gke
       ? { KEYFERRY_CLUSTER = var.stack.cluster, KEYFERRY_PRIVATE_ENDPOINT = tostring(var.stack.subnet != null) }
       : { KEYFERRY_KUBECONFIG_SECRET = "${var.stack.kubeconfigSecret}/versions/latest" },

@@ -13,6 +13,7 @@ variable "stack" {
     region                   = string
     alarmTarget              = string
     zipHash                  = string
+    nodeOptions              = string
     concurrency              = number
     memory                   = number
     logRetentionDays         = number

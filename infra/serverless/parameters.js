@@ -23,7 +23,8 @@ const oneOf = (choices, fallback) => parameter(`one of ${choices.join(', ')}`, c
 const alarmTarget = (native, source) =>
   parameter(`an e-mail address, or ${native}`, `${EMAIL}|${source}`, { standIn: 'unset@example.com' });
 
-const concurrency = parameter('a number from 1 to 999', String.raw`[1-9]\d{0,2}`, { fallback: '20' });
+// The forwarder may have 64 calls waiting on slow sources. The rest are for new work.
+const concurrency = parameter('a number from 1 to 999', String.raw`[1-9]\d{0,2}`, { fallback: '80' });
 const logRetentionDays = oneOf([30, 60, 90, 120, 180, 365], '30');
 const memory = oneOf([256, 512, 1024, 2048], '512');
 

@@ -69,7 +69,7 @@ function givenParameters({ param, region }, ...configured) {
   const entries = [...configured.flatMap((values) => Object.entries(values ?? {})), ...typed, ['region', region]];
   // A list in YAML becomes the text that --param takes.
   const texts = entries.flatMap(([name, value]) =>
-    value === undefined || value === null ? [] : [[name, [value].flat().join(',')]],
+    value === undefined || value === null ? [] : [[name, [value].flat().map(String).join(',')]],
   );
   return Object.fromEntries(
     texts.map(([name, text]) => [

@@ -1,7 +1,7 @@
 // serverless reads this before it loads a plugin, and only as CommonJS.
 
 /**
- * @param {{options: import('./request.js').Options, resolveConfigurationProperty(path: string[]): Promise<any>}} context
+ * @param {{options: import('./request.js').Options, resolveConfigurationProperty: (path: string[]) => Promise<any>}} context
  * @returns {Promise<object>}
  */
 module.exports = async ({ options, resolveConfigurationProperty }) => {

@@ -1,5 +1,6 @@
 import { cp, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { heapOptions } from './heap.js';
 import { runProgram } from './programs.js';
 import { Refusal } from './request.js';
 
@@ -40,7 +41,7 @@ export async function copyModule(from, to, cloud) {
  * @param {string} root the project
  * @returns {import('./plugin.js').Stack}
  */
-export function tofuStack({ cloud, stage, parameters }, driver, root) {
+export function tofuStack({ cloud, stage, parameters: { state = '', ...parameters } }, driver, root) {
   const home = join(root, '.keyferry', `${cloud}-${stage}`);
   const cwd = join(home, cloud);
   /** @type {(name: string, content: object) => Promise<void>} */
@@ -49,7 +50,7 @@ export function tofuStack({ cloud, stage, parameters }, driver, root) {
   /** @type {(modulesFolder: string) => Promise<void>} */
   const open = async (modulesFolder) => {
     await copyModule(modulesFolder, home, cloud);
-    const { state = '' } = parameters;
+
     const backend = state === 'local' ? { local: { path: '../terraform.tfstate' } } : driver.backend(state, stage);
     await writeJson('backend.tf.json', { terraform: { backend } });
     await runProgram(['tofu', 'init', '-input=false', '-reconfigure'], { cwd });
@@ -67,9 +68,7 @@ export function tofuStack({ cloud, stage, parameters }, driver, root) {
     /** @type {Record<string, {value: unknown}>} */
     const all = await runProgram(['tofu', 'output', '-json'], { cwd, answers: true });
     if (!all.stack)
-      throw new Refusal(
-        `The state "${parameters.state}" has no stage ${stage} on ${cloud}. Check --stage and --param state.`,
-      );
+      throw new Refusal(`The state "${state}" has no stage ${stage} on ${cloud}. Check --stage and --param state.`);
     return Object.fromEntries(Object.entries(all).map(([name, { value }]) => [name, value]));
   };
 
@@ -77,7 +76,11 @@ export function tofuStack({ cloud, stage, parameters }, driver, root) {
     async deploy(packageFolder) {
       const zip = join(home, ZIP);
       await cp(join(packageFolder, ZIP), zip);
-      const variables = { stage, ...(await driver.variables(parameters, zip)) };
+      const variables = {
+        stage,
+        nodeOptions: heapOptions(Number(parameters.memory)),
+        ...(await driver.variables(parameters, zip)),
+      };
       await open(packageFolder);
       await change('apply', variables);
       const applied = await outputs();

@@ -1,5 +1,6 @@
 import { cp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { heapOptions } from '../../infra/serverless/heap.js';
 import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
 import { idOf } from '../../shared/cluster/resources.ts';
 import { BATCH_CONTENT_TYPE, CHANGED, EVENTS_PATH } from '../../shared/wire/protocol.ts';
@@ -10,7 +11,7 @@ import { median, printRatio } from './figures.ts';
 import { coldUsage, measuredEnv, unpacked, usageOf } from './functions.ts';
 import type { Member, Rig } from './rig.ts';
 
-const TRIALS = 9;
+const TRIALS = 15;
 
 /** A function that does nothing, to show what the platform's own part of the process costs. */
 const EMPTY: Record<Cloud, string> = {
@@ -62,7 +63,7 @@ export async function coldStart(rig: Rig): Promise<void> {
     for (const member of members) {
       await rig.create(member);
       const cpuMs = async (code: string): Promise<number> =>
-        (await coldUsage(rig, cloud, code, (platform) => announce(platform, member))).cpuMs;
+        (await coldUsage(rig, cloud, code, heapOptions(512), (platform) => announce(platform, member))).cpuMs;
       trials.push({ bare: await bareCpuMs(rig), full: await cpuMs(folder), empty: await cpuMs(emptyFolder) });
     }
     await rig.verify(members);

@@ -12,10 +12,10 @@ export interface Usage {
   peakMb: number;
 }
 
-export function measuredEnv({ sky }: Rig): NodeJS.ProcessEnv {
+export function measuredEnv({ sky }: Rig, nodeOptions = ''): NodeJS.ProcessEnv {
   const { env } = sky.internet;
   const reporter = JSON.stringify(join(import.meta.dirname, 'report-usage.cjs'));
-  return { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${reporter}` };
+  return { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${reporter} ${nodeOptions}` };
 }
 
 export async function usageOf(child: Child): Promise<Usage> {
@@ -33,9 +33,10 @@ export async function coldUsage(
   rig: Rig,
   cloud: Cloud,
   folder: string,
+  nodeOptions: string,
   work: (platform: Platform) => Promise<unknown>,
 ): Promise<Usage> {
-  const platform = PLATFORMS[cloud](folder, { ...measuredEnv(rig), ...rig.sky[cloud].functionEnv });
+  const platform = PLATFORMS[cloud](folder, { ...measuredEnv(rig, nodeOptions), ...rig.sky[cloud].functionEnv });
   try {
     await work(platform);
     return await usageOf([...platform.processes.values()][0] as Child);

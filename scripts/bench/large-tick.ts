@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { heapOptions } from '../../infra/serverless/heap.js';
 import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
 import { MINUTE_MS } from '../../shared/base/time.ts';
 import { objectPath } from '../../shared/cluster/resources.ts';
@@ -11,10 +12,10 @@ const OBJECTS = 10_000;
 const TARGET_MB = 256;
 
 /** One tick from a cold start. Without the Lease it covers a whole minute, and so every object is due. */
-async function tick(rig: Rig, cloud: Cloud, title: string): Promise<void> {
+async function tick(rig: Rig, cloud: Cloud, title: string, nodeOptions = heapOptions(TARGET_MB)): Promise<void> {
   await rig.plane.admin.request('DELETE', objectPath(TICK_LEASE)).catch(() => {});
   let detail = '';
-  const { peakMb } = await coldUsage(rig, cloud, await unpacked(rig, cloud), async (platform) => {
+  const { peakMb } = await coldUsage(rig, cloud, await unpacked(rig, cloud), nodeOptions, async (platform) => {
     if (!(await platform.tick())) throw new Error(`The tick failed: ${JSON.stringify(platform.logs().at(-1))}`);
     await sleep(200);
     const { objects, fetched, queued, durationMs } = platform.logs().findLast((entry) => 'durationMs' in entry) ?? {
@@ -36,6 +37,7 @@ export async function largeTick(rig: Rig): Promise<void> {
   await rig.verify(members);
   await sleep(MINUTE_MS);
   for (const cloud of CLOUDS) await tick(rig, cloud, 'unchanged');
+  await tick(rig, 'aws', 'unchanged, with no heap limit', '');
   rig.kms.tamper = () => sleep(2000);
   for (const cloud of CLOUDS) await tick(rig, cloud, 'a source that takes 2 s');
 }

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { bundledLicences } from './licences.js';
 import { requiredBuiltins } from './required-builtins.js';
-import { slimKubeConfig } from './slim-kube-config.js';
+import { slimImports } from './slim-imports.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const LICENCES = 'THIRD-PARTY-LICENSES';
@@ -35,7 +35,7 @@ export async function bundle({ plugins = [], ...options }) {
     },
     ...options,
     metafile: true,
-    plugins: [...plugins, slimKubeConfig, requiredBuiltins],
+    plugins: [...plugins, slimImports(), requiredBuiltins],
   });
   return {
     ...Object.fromEntries(outputFiles.map(({ path, contents }) => [basename(path), contents])),

@@ -2,8 +2,14 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { bundle, ROOT } from './bundle.js';
+import { lockfileFor } from './lockfile.js';
+import { slimImports, unused } from './slim-imports.js';
 
 const FRAMEWORK = '@google-cloud/functions-framework';
+// Half of @azure/identity is there to exchange a pod's token.
+const ONLY_IN_A_POD = {
+  '@azure/identity': { '../workloadIdentityCredential.js': unused(['WorkloadIdentityCredential']) },
+};
 // A fixed time and mode, so that the same code gives the same zip and no needless deploy.
 const ENTRY = { mtime: '2000-01-01T00:00:00', os: 3, attrs: 0o644 << 16 };
 
@@ -22,8 +28,16 @@ export async function functionZip(cloud) {
   const manifest = { name, version, private: true, type: 'module', main: 'handler.js', dependencies };
   return zipSync(
     {
-      ...(await bundle({ entryPoints: [`functions/${cloud}/handler.ts`], target: 'node22', external })),
+      ...(await bundle({
+        entryPoints: [`functions/${cloud}/handler.ts`],
+        target: 'node22',
+        external,
+        plugins: [slimImports(ONLY_IN_A_POD)],
+      })),
       'package.json': Buffer.from(JSON.stringify(manifest, undefined, 2)),
+      ...(cloud === 'gcp' && {
+        'package-lock.json': Buffer.from(lockfileFor(manifest, await read('package-lock.json'))),
+      }),
       LICENSE: await read('LICENSE'),
       NOTICE: await read('NOTICE'),
       ...(cloud === 'azure' && { 'host.json': await read('functions/azure/host.json') }),

@@ -1,18 +1,21 @@
 import { isBuiltin } from 'node:module';
 
 /**
- * Loads Node's own modules with require(). An `import` reads every export at once, and so starts what
- * Node would load on first use: importing node:http alone loads a whole second HTTP client.
+ * Loads Node's own modules with require(), and reads only the exports that are used. An `import` reads all of
+ * them, and so starts what Node would load on first use: importing node:http alone loads a whole second HTTP client.
  * @type {import('esbuild').Plugin}
  */
 export const requiredBuiltins = {
   name: 'required-builtins',
   setup(build) {
     build.onResolve({ filter: /./ }, ({ path, kind }) =>
-      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin', sideEffects: false } : undefined,
     );
-    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
+    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => {
+      const names = Object.keys(process.getBuiltinModule(path) ?? {});
+      const exports = names.map((name) => `export const ${name} = /* @__PURE__ */ read$('${name}');`);
+      const head = `const builtin$ = require('${path}'); export default builtin$; const read$ = (name) => builtin$[name];`;
+      return { contents: [head, ...exports].join('\n') };
+    });
   },
 };

@@ -21,24 +21,34 @@ const values = z.strictObject({
   azure: z.strictObject({ clientId: text, tenantId: text, functionId: text }),
   image: text,
   nodeImage: text.min(1),
-  pod: z.strictObject({
-    credentialsSecret: text,
-    env: textMap,
-    annotations: textMap,
-    labels: textMap,
-    imagePullSecrets: z.array(anyObject),
-    resources: anyObject,
-    nodeSelector: textMap,
-    tolerations: z.array(anyObject),
-    affinity: anyObject,
-    priorityClassName: text,
-  }),
+  pod: z
+    .strictObject({
+      credentialsSecret: text,
+      env: textMap,
+      annotations: textMap,
+      labels: textMap,
+      imagePullSecrets: z.array(anyObject),
+      resources: anyObject,
+      nodeSelector: textMap,
+      tolerations: z.array(anyObject),
+      affinity: anyObject,
+      priorityClassName: text,
+    })
+    .partial(),
   installCrds: z.boolean(),
   admissionPolicies: z.boolean(),
-  settings: settingsSchema(createCatalog(Date.now)),
+  // Helm drops a key whose entries are all commented out.
+  settings: settingsSchema(createCatalog(Date.now)).optional(),
   // Helm adds this to the values of a subchart.
   global: anyObject.optional(),
 });
 
 /** The chart's values.schema.json. Its `settings` come from the schema that the function itself applies. */
-export default z.toJSONSchema(values, { io: 'input', target: 'draft-7' });
+export default z.toJSONSchema(values, {
+  io: 'input',
+  target: 'draft-7',
+  // The settings preprocess a key in order to read it as absent when it is blank.
+  override({ zodSchema, jsonSchema }) {
+    if (zodSchema instanceof z.ZodPreprocess) Object.assign(jsonSchema, { type: [jsonSchema.type, 'null'] });
+  },
+});

@@ -16,11 +16,7 @@ export interface Manifest {
 const LIMITS = { timeoutMs: 60_000, maxBytes: Infinity };
 
 export function refOfManifest({ apiVersion, kind, metadata }: Manifest): Ref {
-  return refTo(
-    { apiVersion, kind, plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s` },
-    metadata.namespace ?? '',
-    metadata.name,
-  );
+  return refTo({ apiVersion, kind, plural: `${kind.toLowerCase()}s` }, metadata.namespace ?? '', metadata.name);
 }
 
 export function manifestsIn(yaml: string): Manifest[] {

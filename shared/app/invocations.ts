@@ -1,4 +1,4 @@
-import { errorFields, Failure } from '../base/failure.ts';
+import { errorFields } from '../base/failure.ts';
 import type { Logger } from '../base/log.ts';
 import { SECOND_MS } from '../base/time.ts';
 import type { Dependencies } from '../engine/runtime.ts';
@@ -46,6 +46,6 @@ async function logged(log: Logger, message: string, work: () => Promise<unknown>
   } catch (error) {
     const fields = errorFields(error);
     log('error', message, fields);
-    throw new Failure(fields.reason, fields.cause);
+    throw new Error(fields.cause);
   }
 }

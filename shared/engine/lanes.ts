@@ -11,6 +11,11 @@ export class Lanes {
     this.#beforeWork = beforeWork;
   }
 
+  /** How much work waits for a turn in this lane. */
+  backlog(name: string): number {
+    return this.#lanes.get(name)?.limit.pendingCount ?? 0;
+  }
+
   async run<T>(name: string, work: () => Promise<T>): Promise<T> {
     const lane = this.#lanes.get(name) ?? { limit: pLimit(this.#width), users: 0 };
     this.#lanes.set(name, lane);

@@ -19,9 +19,11 @@ export interface PassOptions {
   stopAtMs: number;
   /** Trust nothing that earlier invocations cached. */
   afresh?: boolean;
+  /** Past this many objects waiting for one source, more of them are left for later. */
+  mostWaiting?: number;
 }
 
-/** The pass ran out of time, or the brake was pulled. The object has not failed; it is left for later. */
+/** The pass ran out of time or room, or the brake was pulled. The object has not failed; it is left for later. */
 export class Stopped extends Error {}
 
 /** A pass can last most of a minute. No write relies on a look at the brakes that is older than this. */
@@ -33,6 +35,7 @@ export class Pass {
   readonly cluster: ClusterClient;
   readonly lanes: Lanes;
   readonly stopAtMs: number;
+  readonly mostWaiting: number;
   readonly settings: Settings;
   readonly scope: Scope;
   readonly key: DigestKey;
@@ -44,11 +47,17 @@ export class Pass {
   readonly #brakes: ExpiringCache<{ isPulled: boolean; untilMs: number }>;
   readonly #openedMs: number;
 
-  constructor(runtime: Runtime, { track, stopAtMs }: PassOptions, settings: Settings, key: DigestKey) {
+  constructor(
+    runtime: Runtime,
+    { track, stopAtMs, mostWaiting = Infinity }: PassOptions,
+    settings: Settings,
+    key: DigestKey,
+  ) {
     this.runtime = runtime;
     this.cluster = track.cluster;
     this.lanes = track.lanes;
     this.stopAtMs = stopAtMs;
+    this.mostWaiting = mostWaiting;
     this.settings = settings;
     this.scope = new Scope(runtime.kinds, settings, runtime.namespace);
     this.key = key;

@@ -80,6 +80,7 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
         [...writable].map(([target, live]) => difference(author, target, live, undefined)),
       );
     } else {
+      if (pass.lanes.backlog(plan.lane) >= pass.mostWaiting) throw new Stopped();
       await pass.lanes.run(plan.lane, async () => {
         await pass.checkRunning();
         attempt.onFetch();

@@ -29,6 +29,9 @@ export interface TickSummary {
   failures: Tally['failures'];
 }
 
+// Each waiting object takes memory, and what a slow source holds up is better shared among the queue's workers.
+const MOST_WAITING = 1000;
+
 /** The scheduled resync: looks at every object, and fetches what is due. */
 export class Ticker {
   readonly #runtime: Runtime;
@@ -43,7 +46,14 @@ export class Ticker {
     const runtime = this.#runtime;
     const { clock, log } = runtime;
     const startedMs = clock();
-    const { pass, settings, problem } = await openPass(runtime, { track: runtime.periodic, stopAtMs, afresh: true });
+    // A run with no deadline has no queue either.
+    const mostWaiting = stopAtMs === Infinity ? Infinity : MOST_WAITING;
+    const { pass, settings, problem } = await openPass(runtime, {
+      track: runtime.periodic,
+      stopAtMs,
+      afresh: true,
+      mostWaiting,
+    });
     if (!settings) throw problem;
     const settingsProblem = problem?.message;
     if (!pass) {

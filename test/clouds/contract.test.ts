@@ -7,9 +7,11 @@ import { World } from '../support/world.ts';
 
 const world = new World({ clouds: true });
 
-describe.each(CLOUDS)('the %s zip', (cloud) => cloudContract(world, cloud));
+describe.each(CLOUDS)('the %s zip', (cloud) => {
+  cloudContract(world, cloud);
+});
 
-describe('the local host', () =>
+describe('the local host', () => {
   hostContract(world, async () => {
     // Its own tick comes at each whole minute, and must not fall into the test.
     const secondsLeft = 60 - new Date().getSeconds();
@@ -35,4 +37,5 @@ describe('the local host', () =>
         })),
       stop: () => stopAll(processes),
     };
-  }));
+  });
+});

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { keyferry, logged } from '../../scripts/local-cluster/operator.ts';
 import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
 import { startFunction } from '../support/functions.ts';
+import { stopAfterTest } from '../support/processes.ts';
 import { VALUES, World } from '../support/world.ts';
 
 const world = new World({ clouds: true });
@@ -19,7 +20,7 @@ function forward(cloud: Cloud, env: object, ...words: string[]) {
     ...words,
   ];
   const forwarder = keyferry(['forward', ...flags], { ...internet.env, ...env });
-  onTestFinished(async () => void (await forwarder.stop()));
+  stopAfterTest(forwarder);
   return forwarder;
 }
 
@@ -76,4 +77,13 @@ test.each([
   // The stand-in has a public name's certificate, and not that of the cluster's own CA.
   const reached = world.sky.internet.requests.map(({ url }) => url.origin);
   expect(allowExternalTraffic ? reached : body).toContain(expected);
+});
+
+test('an SQS batch that is stored only in part fails the tick', async () => {
+  const platform = await startFunction(world.sky, 'aws');
+  await world.apply();
+  world.refuseWrites();
+  const partly = { Successful: [], Failed: [{ Id: '0', Code: 'InternalError', SenderFault: false }] };
+  world.sky.internet.intercept = ({ url }) => (url.host === world.sky.aws.queueHost ? [200, partly] : undefined);
+  expect(await platform.tick()).toBe(false);
 });

@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { keyferry } from '../../scripts/local-cluster/operator.ts';
 import type { Cloud } from '../../shared/base/identity.ts';
 import type { MachineIdentity } from '../stand-ins/kms.ts';
+import { stopAfterTest } from '../support/processes.ts';
 import { post, startFunction } from '../support/functions.ts';
 import { eventFor, VALUES, World } from '../support/world.ts';
 
@@ -23,7 +24,7 @@ const signedTrust = (principal: string): Trust => ({
   verify: world.sky.gcp.verifySignedJwt,
 });
 
-const METHODS: Record<string, { cloud: Cloud; strategy: string; fields?: object; trust(): Trust }> = {
+const METHODS: Record<string, { cloud: Cloud; strategy: string; fields?: object; trust: () => Trust }> = {
   awsIamAuth: {
     cloud: 'aws',
     strategy: 'AWS_IAM_MACHINE_IDENTITY',
@@ -65,7 +66,7 @@ async function lookFrom(cloud: Cloud) {
 
 function run(env: object) {
   const operator = keyferry(['run', '--kubeconfig', world.accounts.standalone], { ...world.sky.internet.env, ...env });
-  onTestFinished(async () => void (await operator.stop()));
+  stopAfterTest(operator);
   return operator;
 }
 

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { readRequest } from '../../infra/serverless/request.js';
 import { functionZip } from '../../scripts/build/function-zip.js';
 import { CLOUDS } from '../../shared/base/identity.ts';
-import { params, Project, succeed } from '../support/project.ts';
+import { succeed } from '../support/processes.ts';
+import { params, Project } from '../support/project.ts';
 
 const project = new Project();
 const SDKS = { aws: '@aws-sdk/client-sts', gcp: 'google-auth-library', azure: '@azure/identity' };

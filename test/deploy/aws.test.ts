@@ -11,14 +11,16 @@ import { findProgram } from '../../scripts/setup/commands.js';
 import { Lambda } from '../stand-ins/platforms/lambda.ts';
 import { unpack } from '../stand-ins/platforms/platform.ts';
 import { cloudContract } from '../support/contract.ts';
-import { params, Project, succeed } from '../support/project.ts';
+import { succeed } from '../support/processes.ts';
+import { params, Project } from '../support/project.ts';
 import { VALUES, World } from '../support/world.ts';
 
 const RUNTIME_CLIENT = join(ROOT, '.tools', 'emulators', 'node_modules', 'aws-lambda-ric', 'index.mjs');
 const world = new World({ clouds: true });
 
-describe('the zip under aws-lambda-ric', () =>
-  cloudContract(world, 'aws', (folder, env) => new Lambda(folder, env, RUNTIME_CLIENT)));
+describe('the zip under aws-lambda-ric', () => {
+  cloudContract(world, 'aws', (folder, env) => new Lambda(folder, env, RUNTIME_CLIENT));
+});
 
 describe('the stack', () => {
   const project = new Project();
@@ -106,7 +108,11 @@ describe('the stack', () => {
       const { Configuration } = await lambdaApi('/keyferry-prod-tick');
       const { Variables } = Configuration.Environment;
       const folder = await unpack(readFileSync(project.path('out', 'keyferry.zip')), project.folder);
-      const lambda = new Lambda(folder, { ...project.env, ...Variables }, RUNTIME_CLIENT);
+      const lambda = new Lambda(
+        folder,
+        { ...project.env, ...Variables, NODE_OPTIONS: `${project.env.NODE_OPTIONS} ${Variables.NODE_OPTIONS}` },
+        RUNTIME_CLIENT,
+      );
       onTestFinished(() => lambda.stop());
       await world.apply();
       world.refuseWrites();

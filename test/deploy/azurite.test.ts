@@ -2,11 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
 import { Child, freePorts } from '../../scripts/local-cluster/processes.ts';
 import type { AzureFunctions } from '../stand-ins/platforms/azure-functions.ts';
 import { startFunction } from '../support/functions.ts';
+import { stopAfterTest } from '../support/processes.ts';
 import { VALUES, World } from '../support/world.ts';
 
 const world = new World({ clouds: true });
@@ -36,7 +37,7 @@ test("what a tick leaves over goes through Azurite's queue under the function's 
     internet.env,
     internet.folder,
   );
-  onTestFinished(async () => void (await azurite.stop()));
+  stopAfterTest(azurite);
   await azurite.until('Azurite', () => azurite.stdout.some((line) => line.includes('successfully')));
 
   const origin = `https://127.0.0.1:${port}/devstoreaccount1`;

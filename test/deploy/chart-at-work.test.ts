@@ -11,7 +11,7 @@ import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { runPod } from '../stand-ins/kubelet.ts';
 import { startFunction } from '../support/functions.ts';
 import { CHART, helm } from '../support/helm.ts';
-import { succeed } from '../support/project.ts';
+import { stopAfterTest, succeed } from '../support/processes.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
 
 // The only roles in this cluster are the chart's.
@@ -32,7 +32,7 @@ function upgrade(values: object, settings: object = {}) {
 
 async function startPod(env = {}, name = 'keyferry-forwarder') {
   const pod = await runPod(world.plane, name, { ...world.sky.internet.env, ...env });
-  onTestFinished(async () => void (await pod.stop()));
+  stopAfterTest(pod);
   await logged(pod, 'Watching.');
   return pod;
 }
@@ -118,7 +118,7 @@ test('with a shared token from a Secret, the forwarder works for keyferry serve'
   const serve = keyferry(['serve', '--listen', '127.0.0.1:0', '--kubeconfig', await functionKubeconfig()], {
     KEYFERRY_TOKEN,
   });
-  onTestFinished(async () => void (await serve.stop()));
+  stopAfterTest(serve);
   await upgrade({
     function: { url: (await logged(serve, 'Serving the function.')).url },
     pod: { credentialsSecret: 'token' },
@@ -175,9 +175,9 @@ describe('the admission policies', () => {
       roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
       subjects: [{ kind: 'ServiceAccount', name: 'keyferry-function', namespace: 'keyferry-system' }],
     });
-    onTestFinished(
-      async () => void (await admin.request('DELETE', `/apis/${binding.apiVersion}/clusterrolebindings/too-much`)),
-    );
+    onTestFinished(async () => {
+      await admin.request('DELETE', `/apis/${binding.apiVersion}/clusterrolebindings/too-much`);
+    });
     const template = { metadata: { labels: { app: 'web' } }, spec: { containers: [{ name: 'web', image: 'web' }] } };
     await admin.apply(
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team-closed' } },

@@ -9,7 +9,7 @@ import { createCatalog } from '../../shared/app/app.ts';
 import { CLOUDS } from '../../shared/base/identity.ts';
 import { settingsParser } from '../../shared/engine/settings/schema.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
-import { succeed } from '../support/project.ts';
+import { succeed } from '../support/processes.ts';
 import { hasStock, STOCK_CRD } from '../support/stock.ts';
 
 const CRD = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/kmssecrets.kms.hanzo.ai';
@@ -64,6 +64,14 @@ describe('rendering', () => {
     );
     const parse = settingsParser(createCatalog(Date.now));
     expect(parse(data['config.yaml'])).toEqual(parse(sample));
+  });
+
+  test.each([
+    [{ settings: null, pod: { env: null, labels: null } }],
+    [{ settings: { grants: null, kms: null, namespaces: { exclude: null } } }],
+  ])('keys whose entries are commented out, as in %j, give the defaults', async (values) => {
+    const butSettings = (manifests: any[]) => manifests.filter(({ data }) => !data?.['config.yaml']);
+    expect(butSettings(await rendered(values))).toEqual(butSettings(await rendered()));
   });
 
   test.each([

@@ -1,7 +1,8 @@
 import { loadAll } from 'js-yaml';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { Child, freePorts } from '../../scripts/local-cluster/processes.ts';
-import { Project, succeed } from '../support/project.ts';
+import { stopAfterTest, succeed } from '../support/processes.ts';
+import { Project } from '../support/project.ts';
 
 const project = new Project();
 const DIGEST = `sha256:${'ab'.repeat(32)}`;
@@ -9,7 +10,7 @@ const DIGEST = `sha256:${'ab'.repeat(32)}`;
 test('the chart that is pushed runs the image that was pushed, by its digest', async () => {
   const [port] = await freePorts(1);
   const registry = new Child('crane', ['registry', 'serve', '--address', `127.0.0.1:${port}`]);
-  onTestFinished(async () => void (await registry.stop()));
+  stopAfterTest(registry);
   await registry.until('the registry', () => fetch(`http://127.0.0.1:${port}/v2/`).catch(() => undefined));
   // No container engine is assumed.
   const dockerCalls = project.fake(

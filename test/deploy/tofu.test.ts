@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import { load } from 'js-yaml';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { findProgram } from '../../scripts/setup/commands.js';
-import { params, Project, succeed } from '../support/project.ts';
+import { succeed } from '../support/processes.ts';
+import { params, Project } from '../support/project.ts';
 
 const project = new Project();
 const SUBSCRIPTION = '00000000-0000-0000-0000-000000000000';
@@ -128,6 +129,18 @@ test.each([
     terraform: { backend },
   });
   expect(existsSync(project.path(`values.${cloud}-prod.yaml`))).toBe(false);
+});
+
+test('a deploy that failed halfway can be removed', async () => {
+  hollowOut('gcp');
+  const failing = 'provisioner "local-exec" { command = "exit 1" }';
+  writeFileSync(
+    project.path('infra', 'gcp', 'late.tf'),
+    `resource "terraform_data" "late" {\ninput = terraform_data.zip.id\n${failing}\n}`,
+  );
+  expect((await deploy('gcp')).code).toBe(1);
+  await succeed(project.serverless('remove', ...where('gcp')));
+  expect(JSON.parse(project.read('.keyferry', 'gcp-prod', 'terraform.tfstate')).resources).toEqual([]);
 });
 
 test('an AKS cluster without Entra integration is refused before tofu runs', async () => {

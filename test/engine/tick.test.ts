@@ -18,6 +18,25 @@ async function minutesWithFetches(minutes: number): Promise<number[]> {
   return fetches;
 }
 
+test(
+  'past a thousand objects that wait for one source, the rest go to the queue at once',
+  { timeout: 120_000 },
+  async () => {
+    const slow = await world.addKms();
+    await world.settings();
+    const { opened, open } = gate();
+    slow.tamper = () => opened;
+    await Promise.all(
+      Array.from({ length: 1100 }, (_, index) => world.apply(`slow-${index}`, { spec: { hostAPI: slow.url } })),
+    );
+    await world.apply('zz-healthy');
+    const tick = world.tick();
+    await expect.poll(() => world.data('zz-healthy')).toEqual(VALUES);
+    open();
+    expect((await tick).counts).toMatchObject({ synced: 1065, queued: 36 });
+  },
+);
+
 test('with no event at all, a tick creates, repairs and follows its inputs', async () => {
   await world.apply();
   await world.tick();

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import type { ControlPlane } from '../../scripts/local-cluster/control-plane.ts';
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
-import { runToEnd, succeed } from './project.ts';
+import { runToEnd, succeed } from './processes.ts';
 
 export const CHART = join(ROOT, 'infra', 'chart');
 

@@ -11,8 +11,8 @@ import {
 import { delimiter, dirname, join, relative } from 'node:path';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
-import { Child } from '../../scripts/local-cluster/processes.ts';
 import { Internet } from '../stand-ins/clouds/internet.ts';
+import { runToEnd } from './processes.ts';
 
 // The Node that ran `npm test` is the machine's own, and may be older than ours.
 const MACHINE_NODE = process.env.npm_node_execpath ?? process.execPath;
@@ -28,18 +28,6 @@ export function copyProject(parent: string): string {
     /^(\.git|\.tools|\.serverless|\.keyferry|dist|node_modules|infra\/chart\/(files|values.schema.json)|values\..*)$/;
   cpSync(ROOT, copy, { recursive: true, filter: (path) => !made.test(relative(ROOT, path)) });
   return copy;
-}
-
-export async function runToEnd(program: string, words: string[], env = {}, cwd?: string) {
-  const child = new Child(program, words, env, cwd);
-  return { code: await child.exited, stdout: child.stdout.join('\n'), stderr: child.stderr.join('\n') };
-}
-
-/** Gives its stdout, or throws with all that it said. */
-export async function succeed(outcome: ReturnType<typeof runToEnd>): Promise<string> {
-  const { code, stdout, stderr } = await outcome;
-  if (code !== 0) throw new Error(`${stdout}\n${stderr}`);
-  return stdout;
 }
 
 export const params = (values: Record<string, string>) =>

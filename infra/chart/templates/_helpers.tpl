@@ -27,18 +27,19 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 
 {{/* The entries of kinds.yaml that the settings enable. */}}
 {{- define "keyferry.kinds" }}
+{{- $settings := .Values.settings | default dict }}
 {{- $enabled := dict }}
 {{- range $name, $kind := .Files.Get "kinds.yaml" | fromYaml }}
-{{- if or (not (hasKey $.Values.settings "kinds")) (has $name $.Values.settings.kinds) }}{{ $_ := set $enabled $name $kind }}{{ end }}
+{{- if or (not (hasKey $settings "kinds")) (has $name $settings.kinds) }}{{ $_ := set $enabled $name $kind }}{{ end }}
 {{- end }}
 {{- toYaml $enabled }}
 {{- end }}
 
 {{/* The settings' namespace patterns: include, exclude, and those that grants open. */}}
 {{- define "keyferry.reach" }}
-{{- $namespaces := .Values.settings.namespaces | default dict }}
+{{- $namespaces := (.Values.settings).namespaces | default dict }}
 {{- $granted := list }}
-{{- range .Values.settings.grants }}{{ $granted = concat $granted (.namespaces | default list) }}{{ end }}
+{{- range (.Values.settings).grants }}{{ $granted = concat $granted (.namespaces | default list) }}{{ end }}
 {{- toYaml (dict "include" (dig "include" (list "*") $namespaces) "exclude" ($namespaces.exclude | default list) "granted" (uniq $granted)) }}
 {{- end }}
 

@@ -16,7 +16,7 @@ spec:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge dict $selector $pod.labels | toYaml | nindent 8 }}
+      labels: {{- merge dict $selector ($pod.labels | default dict) | toYaml | nindent 8 }}
       {{- with $pod.annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -55,7 +55,7 @@ spec:
             {{- end }}
             # Both address families, whichever the cluster has.
             - '--health-listen=:8081'
-          {{- with merge dict $pod.env $identity.env }}
+          {{- with merge dict ($pod.env | default dict) $identity.env }}
           env:
             {{- range $name, $value := . }}
             - { name: {{ quote $name }}, value: {{ quote $value }} }
@@ -74,7 +74,7 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 5
             failureThreshold: 10
-          resources: {{ toJson $pod.resources }}
+          resources: {{ $pod.resources | default dict | toJson }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -15,7 +15,7 @@
   (list "keyferry may not change its own settings or its pod's files." (printf "%s || !(%s && request.name.startsWith('keyferry'))" $isState $inSystem))
 }}
 {{- $grantsTokens := false }}
-{{- range .Values.settings.grants }}{{ $grantsTokens = or $grantsTokens .serviceAccountTokens }}{{ end }}
+{{- range (.Values.settings).grants }}{{ $grantsTokens = or $grantsTokens .serviceAccountTokens }}{{ end }}
 {{- if not $grantsTokens }}
 {{- $targets = append $targets (list "No grant lets keyferry make a ServiceAccount token." "object == null || dyn(object).?type.orValue('') != 'kubernetes.io/service-account-token'") }}
 {{- end }}

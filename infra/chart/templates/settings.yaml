@@ -6,4 +6,4 @@ metadata:
   labels: {{- include "keyferry.labels" . | nindent 4 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.settings | nindent 4 }}
+    {{- .Values.settings | default dict | toYaml | nindent 4 }}

@@ -89,6 +89,7 @@ run "another_cluster_with_existing_identities_and_network" {
       region           = "westeurope"
       alarmTarget      = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/prod/providers/Microsoft.Insights/actionGroups/oncall"
       nodeVersion      = "22"
+      nodeOptions      = ""
       concurrency      = 1
       memory           = 2048
       logRetentionDays = 90

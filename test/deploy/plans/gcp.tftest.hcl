@@ -31,10 +31,11 @@ override_resource {
 
 run "gke" {
   assert {
-    error_message = "The function is told its cluster and its queue, and nothing else."
+    error_message = "The function is told its cluster, its queue and its heap, and nothing else."
     condition = google_cloudfunctions2_function.keyferry["tick"].service_config[0].environment_variables == tomap({
       KEYFERRY_CLUSTER          = "projects/acme-prod/locations/europe-west1/clusters/prod"
       KEYFERRY_PRIVATE_ENDPOINT = "false"
+      NODE_OPTIONS              = "--max-semi-space-size=12 --max-old-space-size=320"
       KEYFERRY_QUEUE            = "projects/acme-prod/topics/topic"
     })
   }
@@ -43,7 +44,7 @@ run "gke" {
     condition = {
       for function in google_cloudfunctions2_function.keyferry :
       function.build_config[0].entry_point => function.service_config[0].max_instance_count * function.service_config[0].max_instance_request_concurrency
-    } == { events = 20, tick = 2, work = 6 }
+    } == { events = 80, tick = 2, work = 6 }
   }
   assert {
     error_message = "No function is open to all."
@@ -80,6 +81,7 @@ run "another_cluster_with_an_existing_account_and_network" {
       region                   = "europe-west1"
       alarmTarget              = "projects/acme-prod/notificationChannels/7"
       zipHash                  = "0"
+      nodeOptions              = ""
       concurrency              = 1
       memory                   = 256
       logRetentionDays         = 90

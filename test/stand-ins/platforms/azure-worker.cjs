@@ -2,7 +2,7 @@
 // zip the module that the worker gives it, and takes invocations over HTTP in place of gRPC.
 const { createServer } = require('node:http');
 const Module = require('node:module');
-const { join } = require('node:path');
+const path = require('node:path');
 const { json } = require('node:stream/consumers');
 
 /** @type {Map<string, {metadata: any, callback: Function}>} */
@@ -36,7 +36,7 @@ async function invoke({ name, binding, data }) {
   return invocation.getResponse(context, await invocation.invokeFunction(context, inputs, callback));
 }
 
-void import(join(process.cwd(), require(join(process.cwd(), 'package.json')).main)).then(() => {
+void import(path.resolve(require(path.resolve('package.json')).main)).then(() => {
   const server = createServer((request, response) => {
     json(request)
       .then(invoke)

@@ -75,11 +75,12 @@ export class CloudRun implements Platform {
       FUNCTION_TARGET: name,
       FUNCTION_SIGNATURE_TYPE: 'http',
       PORT: String(port),
+      LOG_EXECUTION_ID: 'true',
       NODE_ENV: undefined,
     };
     const child = new Child(process.execPath, [join(framework, 'build', 'src', 'main.js')], env, this.#folder);
     this.processes.set(name, child);
-    await child.until('the Functions Framework', () => child.stdout.some((line) => line.startsWith('URL:')));
+    await child.until('the Functions Framework', () => child.stdout.some((line) => line.includes('URL: ')));
     return `http://127.0.0.1:${port}`;
   }
 }

@@ -1,6 +1,6 @@
-import { sdkFailure } from '../identity/sdk-failure.ts';
+import { sdkCall } from '../identity/sdk-call.ts';
 
-export const queueFailure = sdkFailure(
+export const queueCall = sdkCall(
   'CloudError',
   'The queue did not take what the tick left over',
   "Check that it exists, and keyferry's role.",
