@@ -69,7 +69,7 @@ async function demo(): Promise<void> {
   );
 
   step('Applying examples/');
-  for (const file of (await readdir(join(ROOT, 'examples'))).toSorted()) {
+  for (const file of (await readdir(join(ROOT, 'examples'))).filter((name) => name.endsWith('.yaml')).toSorted()) {
     const yaml = await readFile(join(ROOT, 'examples', file), 'utf8');
     await plane.admin.apply(...manifestsIn(yaml.replaceAll(EXAMPLE_HOST, kms.url)));
     console.log(file);

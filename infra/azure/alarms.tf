@@ -63,6 +63,8 @@ resource "azurerm_monitor_scheduled_query_rules_alert_v2" "alarm" {
   evaluation_frequency    = "PT5M"
   window_duration         = "PT${local.alarms.windowMinutes}M"
   auto_mitigation_enabled = true
+  # A new workspace has no tables yet.
+  skip_query_validation = true
   criteria {
     query                   = each.value.query
     time_aggregation_method = "Count"

@@ -57,7 +57,7 @@ spec:
                         secretName: { type: string }
                         secretNamespace: { type: string }
                 authentication:
-                  description: How to log in, and what to read. keyferry supports universalAuth.
+                  description: How to log in, and what to read. keyferry supports universalAuth and the four cloud logins.
                   type: object
                   properties:
                     universalAuth:

@@ -141,7 +141,7 @@ export default class KeyferryPlugin {
     const file = await writeValuesFile(this.#root, this.#request, values);
     await completeChart();
     this.#output.log.notice(
-      `\nWrote ${file}. Now install the cluster's half:\n  helm upgrade --install keyferry infra/chart -n keyferry-system --create-namespace -f ${file}`,
+      `\nWrote ${file}. Now install the cluster's half:\n  helm upgrade --install keyferry infra/chart -n keyferry-system --create-namespace --reset-then-reuse-values -f ${file}`,
     );
   }
 

@@ -1,12 +1,13 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { keyferry } from '../../scripts/local-cluster/operator.ts';
+import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
+import { keyferry, ROOT } from '../../scripts/local-cluster/operator.ts';
 import type { Cloud } from '../../shared/base/identity.ts';
 import type { MachineIdentity } from '../stand-ins/kms.ts';
 import { stopAfterTest } from '../support/processes.ts';
 import { post, startFunction } from '../support/functions.ts';
-import { eventFor, VALUES, World } from '../support/world.ts';
+import { eventFor, FOLDER, VALUES, World } from '../support/world.ts';
 
 const world = new World({ clouds: true });
 const ID = '0b1c6f0e-7d0a-4c3e-9f55-2f1d4c8a9b10';
@@ -121,6 +122,28 @@ describe.each(Object.entries(METHODS))('%s', (method, { cloud, strategy, trust: 
     expect(world.kms.count('login')).toBe(0);
   });
 });
+
+test.each(['awsIamAuth', 'gcpIdTokenAuth', 'azureAuth'])(
+  "the deploy pages' example with %s gets its Secret",
+  async (method) => {
+    const { cloud, trust: trusted } = METHODS[method]!;
+    const example = (name: string) =>
+      manifestsIn(
+        readFileSync(join(ROOT, 'examples', 'cloud', `${name}.yaml`), 'utf8')
+          .replace('https://app.infisical.com', world.kms.url)
+          .replace('your-identity-id', ID),
+      );
+    const values = { DB_USER: cloud, DB_PASSWORD: 'planted' };
+    trust(trusted());
+    world.kms.put({ ...FOLDER, path: 'shop' }, values);
+    await world.settings(example('settings')[0]!.settings as object);
+    await world.admin.apply(...example(cloud));
+    await (
+      await lookFrom(cloud)
+    )('database', 'shop');
+    expect(await world.data('database', 'shop')).toEqual(values);
+  },
+);
 
 test("a function says that it has no other cloud's identity", async () => {
   await grant('gcp');

@@ -8,6 +8,7 @@ import { OUR_CRD, ROOT } from '../../scripts/local-cluster/operator.ts';
 import { createCatalog } from '../../shared/app/app.ts';
 import { CLOUDS } from '../../shared/base/identity.ts';
 import { settingsParser } from '../../shared/engine/settings/schema.ts';
+import { SETTINGS } from '../../shared/engine/system-objects.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
 import { succeed } from '../support/processes.ts';
 import { hasStock, STOCK_CRD } from '../support/stock.ts';
@@ -124,12 +125,15 @@ test('it takes over from infra/rbac.yaml, and leaves a CRD that is already there
   const { plane, get } = await emptyCluster();
   for (const file of [join(ROOT, 'infra', 'rbac.yaml'), hasStock ? STOCK_CRD : OUR_CRD])
     await plane.admin.apply(...manifestsIn(readFileSync(file, 'utf8')));
+  await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': 'paused: false' } });
   const {
     metadata: { generation, annotations },
     spec,
   } = await get(CRD);
   for (const verb of ['install', 'upgrade'])
-    await succeed(helm(plane, [verb, 'keyferry', CHART, '-n', 'keyferry-system', '--take-ownership']));
+    await succeed(
+      helm(plane, [verb, 'keyferry', CHART, '-n', 'keyferry-system', '--take-ownership', '--force-conflicts']),
+    );
   await succeed(helm(plane, ['uninstall', 'keyferry', '-n', 'keyferry-system']));
   const after = await get(CRD);
   expect([after.metadata.generation, after.metadata.annotations, after.spec]).toEqual([generation, annotations, spec]);
