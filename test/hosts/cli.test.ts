@@ -60,6 +60,8 @@ test('forward waits for serve, and loses nothing while it is away', async () => 
   );
   await logged(forward, 'The function did not say what to watch.');
   const first = start(['serve', '--listen', `127.0.0.1:${port}`]);
+  // Otherwise serve's own tick could sync the first object before the forwarder has opened a watch.
+  await logged(forward, 'Watching.');
   await world.apply('a');
   await expect.poll(() => world.data('a')).toEqual(VALUES);
   await first.stop();

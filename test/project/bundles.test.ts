@@ -9,7 +9,7 @@ import { CLOUDS } from '../../shared/base/identity.ts';
 
 /** Text that only that library has. */
 const SIGNS = {
-  sts: 'AWS4-HMAC-SHA256',
+  sts: 'AWS_USE_FIPS_ENDPOINT',
   sqs: 'AmazonSQS',
   google: 'GCE_METADATA_HOST',
   entra: 'ManagedIdentityCredential',
