@@ -1,6 +1,6 @@
 """moto's server, taught AWS::Lambda::Url: its Lambda has function URLs, but its CloudFormation does not."""
 
-from moto.awslambda.models import lambda_backends
+from moto.awslambda.models import LambdaBackend, lambda_backends
 from moto.core.common_models import CloudFormationModel
 from moto.server import main
 
@@ -36,5 +36,8 @@ class FunctionUrl(CloudFormationModel):
     def delete(self, account_id, region_name):
         """It goes with its function."""
 
+
+# moto would start the worker in Docker. The test delivers each message itself.
+LambdaBackend.send_sqs_batch = lambda *arguments, **options: False
 
 main()
