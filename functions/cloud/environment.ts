@@ -1,6 +1,6 @@
 import { Failure } from '../../shared/base/failure.ts';
 
-/** All that a deployment tells its function. The rest is in the cluster's settings. */
+/** What every cloud's deployment tells its function. What it should do is in the cluster's settings. */
 type Variable = 'KEYFERRY_CLUSTER' | 'KEYFERRY_KUBECONFIG_SECRET' | 'KEYFERRY_QUEUE';
 
 /** Read on use, so that a missing one is logged in the cloud's own format and not as a crash at start. */

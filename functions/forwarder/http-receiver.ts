@@ -20,13 +20,17 @@ const LIMITS: Limits = { timeoutMs: 75 * SECOND_MS, maxBytes: 32 * 1024 * 1024 }
 export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
   const options = keptAlive(base);
   let sign = newSigner();
-  const call = async <T>(route: string, expectedField: keyof T & string, body?: string): Promise<T> => {
+  const call = async <T>(
+    route: string,
+    isExpected: (json: Record<string, unknown>) => boolean,
+    body?: string,
+  ): Promise<T> => {
     const method = body ? 'POST' : 'GET';
     const url = new URL(base.pathname.replace(/\/$/, '') + route, base.origin);
     const headers = { ...(await sign({ method, url, body })), ...(body && { 'content-type': BATCH_CONTENT_TYPE }) };
     const reply = await exchange({ ...options, method, path: url.pathname, headers }, body, LIMITS);
     const json = fieldsOf(parseJson(reply.body));
-    if (isSuccess(reply) && expectedField in json) return json as T;
+    if (isSuccess(reply) && isExpected(json)) return json as T;
     const isRefused = [401, 403].includes(reply.status);
     if (isRefused) sign = newSigner();
     const guess = isRefused ? "and so the forwarder's identity may not invoke it" : 'not as a keyferry function does';
@@ -34,10 +38,10 @@ export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
     throw new Failure('FunctionError', `${base.origin} answered HTTP ${reply.status}, ${detail}`);
   };
   return {
-    watches: () => call<WatchPlan>(WATCHES_PATH, 'watches'),
-    deliver: (events) => call<BatchReply>(EVENTS_PATH, 'results', JSON.stringify(events)),
+    watches: () => call<WatchPlan>(WATCHES_PATH, ({ watches }) => Array.isArray(watches)),
+    deliver: (events) => call<BatchReply>(EVENTS_PATH, ({ results }) => Array.isArray(results), JSON.stringify(events)),
     async heartbeat() {
-      await call<{ ok: true }>(HEARTBEAT_PATH, 'ok', '[]');
+      await call(HEARTBEAT_PATH, ({ ok }) => ok === true, '[]');
     },
   };
 }

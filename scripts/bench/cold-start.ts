@@ -6,6 +6,7 @@ import { idOf } from '../../shared/cluster/resources.ts';
 import { BATCH_CONTENT_TYPE, CHANGED, EVENTS_PATH } from '../../shared/wire/protocol.ts';
 import type { Platform } from '../../test/stand-ins/platforms/platform.ts';
 import { bundle } from '../build/bundle.js';
+import { PLATFORM_MODULES } from '../build/function-zip.js';
 import { Child } from '../local-cluster/processes.ts';
 import { median, printRatio } from './figures.ts';
 import { coldUsage, measuredEnv, unpacked, usageOf } from './functions.ts';
@@ -22,8 +23,10 @@ const EMPTY: Record<Cloud, string> = {
 };
 
 async function emptied(folder: string, cloud: Cloud): Promise<string> {
-  const external = ['@google-cloud/functions-framework', '@azure/functions-core'];
-  const files = await bundle({ stdin: { contents: EMPTY[cloud], resolveDir: import.meta.dirname }, external });
+  const files = await bundle({
+    stdin: { contents: EMPTY[cloud], resolveDir: import.meta.dirname },
+    external: PLATFORM_MODULES,
+  });
   await cp(folder, `${folder}-empty`, { recursive: true });
   await writeFile(join(`${folder}-empty`, 'handler.js'), files['stdin.js'] ?? '');
   return `${folder}-empty`;

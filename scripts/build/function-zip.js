@@ -6,6 +6,8 @@ import { lockfileFor } from './lockfile.js';
 import { slimImports, unused } from './slim-imports.js';
 
 const FRAMEWORK = '@google-cloud/functions-framework';
+/** The platform's own copy of each must be the one that the handler registers with. */
+export const PLATFORM_MODULES = [FRAMEWORK, '@azure/functions-core'];
 // Half of @azure/identity is there to exchange a pod's token.
 const ONLY_IN_A_POD = {
   '@azure/identity': { '../workloadIdentityCredential.js': unused(['WorkloadIdentityCredential']) },
@@ -22,8 +24,7 @@ export async function functionZip(cloud) {
   /** @type {(path: string) => Promise<Buffer>} */
   const read = (path) => readFile(join(ROOT, path));
   const { name, version, devDependencies } = JSON.parse((await read('package.json')).toString());
-  // The platform's own copy of each must be the one that the handler registers with.
-  const external = [FRAMEWORK, '@azure/functions-core'];
+
   const dependencies = cloud === 'gcp' ? { [FRAMEWORK]: devDependencies[FRAMEWORK] } : {};
   const manifest = { name, version, private: true, type: 'module', main: 'handler.js', dependencies };
   return zipSync(
@@ -31,7 +32,7 @@ export async function functionZip(cloud) {
       ...(await bundle({
         entryPoints: [`functions/${cloud}/handler.ts`],
         target: 'node22',
-        external,
+        external: PLATFORM_MODULES,
         plugins: [slimImports(ONLY_IN_A_POD)],
       })),
       'package.json': Buffer.from(JSON.stringify(manifest, undefined, 2)),

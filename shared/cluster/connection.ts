@@ -54,7 +54,7 @@ export function connect(config: KubeConfig): Connection {
     };
   };
 
-  return remembered(REUSE_MS, refresh);
+  return remembered(REUSE_MS, refresh, REUSE_MS);
 }
 
 /** Without `ca`, the public roots are trusted. */

@@ -1,4 +1,4 @@
-import { DAY_MS, SECOND_MS } from '../base/time.ts';
+import { DAY_MS, SECOND_MS, type Clock } from '../base/time.ts';
 import { describe, type ObjectId } from '../cluster/resources.ts';
 import type { Validity } from '../pki/validity.ts';
 
@@ -21,12 +21,12 @@ const EXPIRY_WARNING_SHARE = 0.1;
 
 /** Keeps the worst cases that one tick comes across. */
 export class Gauges {
-  readonly #clock: () => number;
+  readonly #clock: Clock;
   #overdue: { id: ObjectId; sinceMs: number } | undefined;
   #nearest: { id: ObjectId; untilMs: number } | undefined;
   #expiring = 0;
 
-  constructor(clock: () => number) {
+  constructor(clock: Clock) {
     this.#clock = clock;
   }
 
