@@ -1,12 +1,9 @@
-import { X509Certificate } from 'node:crypto';
-
-const BEGIN = '-----BEGIN CERTIFICATE-----';
+import { certificatesIn } from './chain.ts';
 
 /** The certificates of a PEM bundle as clean PEM; undefined if it has none, or a damaged one. */
 export function cleanCaBundle(text: string): string | undefined {
-  const blocks = text.split(BEGIN).slice(1);
   try {
-    return blocks.map((block) => new X509Certificate(BEGIN + block).toString()).join('') || undefined;
+    return certificatesIn(text).join('');
   } catch {
     return undefined;
   }

@@ -1,3 +1,4 @@
+import { parseBase64 } from '../../base/base64.ts';
 import { Failure } from '../../base/failure.ts';
 import { quote } from '../../base/text.ts';
 import { checkName } from '../../sources/kms/address.ts';
@@ -27,17 +28,13 @@ export function project(values: ReadonlyMap<string, Buffer>): Map<string, Buffer
   );
 }
 
-// Node's decoder skips what it does not understand, which would turn a damaged value into a wrong one.
 function decode(name: string, value: Buffer): Buffer {
-  const text = value
-    .toString()
-    .trim()
-    .replace(/[\r\n]/g, '');
-  if (text.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(text)) {
+  const bytes = parseBase64(value.toString().trim());
+  if (!bytes) {
     throw new Failure(
       'InvalidValue',
       `The value of ${quote(name)} is not standard, padded base64. Correct it in the KMS.`,
     );
   }
-  return Buffer.from(text, 'base64');
+  return bytes;
 }
