@@ -22,11 +22,15 @@ kind: ClusterRole
 metadata:
   name: keyferry-function
 rules:
-  # patch is for the keyferry.dev/failing label and annotation.
-  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [get, list, patch] }
-  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status], verbs: [update] }
+  # patch is for the failure mark, and for a push's ledger and finalizer.
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets, kmspushsecrets], verbs: [get, list, patch] }
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/status, kmspushsecrets/status], verbs: [update] }
   # Some clusters demand this of whoever sets blockOwnerDeletion.
-  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/finalizers], verbs: [update] }
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/finalizers, kmspushsecrets/finalizers], verbs: [update] }
+  - { apiGroups: [kms.hanzo.ai], resources: [clustergenerators], verbs: [get] }
+  # For kubernetesAuth.
+  - { apiGroups: [''], resources: [serviceaccounts], verbs: [get] }
+  - { apiGroups: [''], resources: [serviceaccounts/token], verbs: [create] }
   - { apiGroups: [''], resources: [secrets, configmaps], verbs: [get, list, create, patch] }
   - { apiGroups: [''], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
@@ -46,7 +50,7 @@ kind: ClusterRole
 metadata:
   name: keyferry-forwarder
 rules:
-  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets], verbs: [list, watch] }
+  - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets, kmspushsecrets, clustergenerators], verbs: [list, watch] }
   - { apiGroups: [''], resources: [secrets, configmaps, namespaces], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -3,13 +3,16 @@ import { coldStart } from './bench/cold-start.ts';
 import { largeTick } from './bench/large-tick.ts';
 import { latency } from './bench/latency.ts';
 import { memory } from './bench/memory.ts';
-import { newFleet } from './bench/new-fleet.ts';
+import { newFleet, templatedFleet } from './bench/new-fleet.ts';
+import { pushes } from './bench/pushes.ts';
 import { Rig } from './bench/rig.ts';
 import { unchangedFleet } from './bench/unchanged-fleet.ts';
 
 const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
   new: newFleet,
+  templates: templatedFleet,
   unchanged: unchangedFleet,
+  pushes,
   latency,
   memory,
   cold: coldStart,

@@ -76,6 +76,10 @@ command('status', 'show how each object stands')
   .addOption(new Option('-o, --output <format>', 'how to print it').choices(['table', 'json']).default('table'))
   .action(async (flags: ClusterFlags & StatusFlags) => (await import('./status.ts')).status(flags));
 
+command('identity', "print the NodeID that follows from an object's mnemonic")
+  .argument('<name>', 'a KMSSecret or KMSPushSecret, as NAME or KIND/NAME')
+  .action(async (name: string, flags: ClusterFlags) => (await import('./identity.ts')).identity(name, flags));
+
 // `keyferry status | head` closes the pipe early, which is no fault.
 process.stdout.on('error', () => process.exit());
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Metadata } from '../../shared/cluster/objects.ts';
-import { FAILING } from '../../shared/wire/markers.ts';
+import { FAILING, LEDGER } from '../../shared/wire/markers.ts';
 
 /** Tells real changes of reconciled objects from changes of their status. It keeps a number for each, no more. */
 export class ChangeFilter {
@@ -8,11 +8,11 @@ export class ChangeFilter {
 
   isNews(metadata: Metadata): boolean {
     const { uid, generation, labels, annotations, deletionTimestamp, finalizers } = metadata;
-    // The failure mark is status that the stock schemas have no field for.
+    // The failure mark and the ledger are status that the stock schemas have no field for.
     const meaningful = [
       generation,
       { ...labels, [FAILING]: undefined },
-      { ...annotations, [FAILING]: undefined },
+      { ...annotations, [FAILING]: undefined, [LEDGER]: undefined },
       deletionTimestamp,
       finalizers,
     ];

@@ -172,7 +172,8 @@ export class Forwarder {
 
 function narrow(watch: Watch, namespace: string | undefined): Watch[] {
   const field = isResource(NAMESPACE, watch.resource) ? 'name' : 'namespace';
-  if (namespace === undefined || (field === 'namespace' && watch.name !== undefined)) return [watch];
+  const isShared = watch.namespace === '' || (field === 'namespace' && watch.name !== undefined);
+  if (namespace === undefined || isShared) return [watch];
   return (watch[field] ?? namespace) === namespace ? [{ ...watch, [field]: namespace }] : [];
 }
 

@@ -1,8 +1,16 @@
 # What the templates need to know about each kind.
-KMSSecret:
+KMSSecret: &kms
   group: kms.hanzo.ai
   plural: kmssecrets
   # The leader Lease of the controller that it replaces, to see whether that still runs.
   predecessorLease: cf2b8c44.lux.network
+  # Where that controller kept mnemonics. None is made while one may be there.
+  predecessorNamespace: hanzo
   # The administrator's ConfigMaps that every object may read.
   sharedConfigMaps: [kms-config]
+KMSPushSecret:
+  <<: *kms
+  plural: kmspushsecrets
+  finalizer: pushsecret.kms.hanzo.ai/finalizer
+  # Resources of its group that have no namespace, and that every object may read.
+  sharedPlurals: [clustergenerators]

@@ -51,6 +51,8 @@ pod:
 # A CRD that something else installed is left alone anyway, where Helm can see the cluster.
 installCrds: true
 admissionPolicies: true
+# Lets keyferry ask for ServiceAccount tokens, which kubernetesAuth with autoCreateServiceAccountToken needs.
+requestTokens: true
 
 # See docs/settings.md. The roles and the admission policies follow kinds, namespaces and grants.
 settings: {}

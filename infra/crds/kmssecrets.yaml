@@ -57,7 +57,7 @@ spec:
                         secretName: { type: string }
                         secretNamespace: { type: string }
                 authentication:
-                  description: How to log in, and what to read. keyferry supports universalAuth and the four cloud logins.
+                  description: How to log in, and what to read. Set one method.
                   type: object
                   properties:
                     universalAuth:
@@ -153,6 +153,7 @@ spec:
                         type: string
                         default: Orphan
                       template: &template
+                        description: Go templates by key, in place of the values. includeAllSecrets keeps the values too.
                         type: object
                         properties:
                           includeAllSecrets: { type: boolean }

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refTo, SECRET } from '../../shared/cluster/resources.ts';
 import { until } from '../local-cluster/processes.ts';
+import { KEYS, valuesAt } from './contents.ts';
 import { median, printRatio, timeMs } from './figures.ts';
-import { KEYS, MODES, valuesAt, type Member, type Mode, type Rig } from './rig.ts';
+import { MODES, type Member, type Mode, type Rig } from './rig.ts';
 
 const WARM_UP = 50;
 const SAMPLES = 100;

@@ -1,18 +1,22 @@
 import pLimit from 'p-limit';
 import { kubernetesTime } from '../../shared/base/time.ts';
-
 import { objectPath, refTo, SECRET } from '../../shared/cluster/resources.ts';
+import { KMS_SECRET } from '../../shared/kinds/kms-secret/spec.ts';
 import { keyferry } from '../local-cluster/operator.ts';
 import type { Child } from '../local-cluster/processes.ts';
 import { median, printRatio, timeMs } from './figures.ts';
-import { KMS_SECRET, MODES, valuesAt, type FleetShape, type Member, type Rig } from './rig.ts';
+import { contentOf, MODES, type FleetShape, type Member, type Rig } from './rig.ts';
 
 const ROUNDS = 3;
 const CONDITION_TYPES = ['kms.hanzo.ai/LoadedKMSToken', 'kms.hanzo.ai/ReadyToSyncSecrets', 'Ready'];
 
-/** The two writes that one object needs, and nothing else. */
-async function writeDirectly(rig: Rig, { ref, path }: Member): Promise<void> {
-  await rig.plane.admin.client.create(refTo(SECRET, ref.namespace, ref.name), { stringData: valuesAt(path) });
+/** The writes that one object needs, and nothing else. */
+async function writeDirectly(rig: Rig, member: Member, mnemonics: boolean): Promise<void> {
+  const { ref } = member;
+  const create = (name: string, stringData: object): Promise<unknown> =>
+    rig.plane.admin.client.create(refTo(SECRET, ref.namespace, name), { stringData });
+  await create(ref.name, contentOf(member));
+  if (mnemonics) await create(`${ref.name}-mnemonic`, { mnemonic: 'letter '.repeat(24) });
   const condition = { status: 'True', reason: 'OK', message: 'Synced.', observedGeneration: 1 };
   const conditions = CONDITION_TYPES.map((type) => ({
     ...condition,
@@ -44,7 +48,7 @@ interface Trials {
 }
 
 /** The objects are there, and the operator starts. Its start-up counts. */
-function waitingTrials(rig: Rig): Trials {
+function waitingTrials(rig: Rig, mnemonics = true): Trials {
   const started =
     (start: () => Promise<Child[]>): Trial =>
     async (members) => {
@@ -56,7 +60,9 @@ function waitingTrials(rig: Rig): Trials {
     };
   const floor: Trial = async (members) => {
     await Promise.all(members.map((member) => rig.create(member)));
-    return timeUntil(rig, members.length, () => pLimit(16).map(members, (member) => writeDirectly(rig, member)));
+    return timeUntil(rig, members.length, () =>
+      pLimit(16).map(members, (member) => writeDirectly(rig, member, mnemonics)),
+    );
   };
   return {
     floor,
@@ -72,7 +78,7 @@ function arrivingTrials(rig: Rig): Trials {
   const apply = (members: Member[], each: (member: Member) => Promise<unknown>): Promise<number> =>
     timeUntil(rig, 2 * members.length, () => pLimit(16).map(members, each));
   return {
-    floor: (members) => apply(members, (member) => rig.create(member).then(() => writeDirectly(rig, member))),
+    floor: (members) => apply(members, (member) => rig.create(member).then(() => writeDirectly(rig, member, true))),
     ours: MODES.map((mode): [string, Trial] => [
       mode,
       (members) => rig.whileRunning(mode, () => apply(members, (member) => rig.create(member))),
@@ -87,7 +93,9 @@ async function compare(
   { floor, ours }: Trials,
   target?: number,
 ): Promise<void> {
-  console.log(`${shape.objects} new objects in ${shape.namespaces} namespaces, ${title}`);
+  console.log(
+    `${shape.objects} new objects${shape.hasTemplates ? ' with templates' : ''} in ${shape.namespaces} namespaces, ${title}`,
+  );
   const time = async (trial: Trial): Promise<number> => {
     const members = await rig.prepare(shape);
     const elapsedMs = await trial(members);
@@ -114,4 +122,12 @@ export async function newFleet(rig: Rig): Promise<void> {
   await compare(rig, 'there when the operator starts', { objects: 200, namespaces: 1 }, waitingTrials(rig));
   await compare(rig, 'there when the operator starts', { objects: 2000, namespaces: 1 }, waitingTrials(rig), 1.5);
   await compare(rig, 'applied while it runs', { objects: 2000, namespaces: 100 }, arrivingTrials(rig), 1.5);
+}
+
+export async function templatedFleet(rig: Rig): Promise<void> {
+  const shape = { objects: 2000, namespaces: 1, hasTemplates: true };
+  await compare(rig, 'there when the operator starts', shape, waitingTrials(rig), 1.5);
+  await compare(rig, 'applied while it runs', { ...shape, namespaces: 100 }, arrivingTrials(rig), 1.5);
+  await rig.configure({ kms: { mnemonics: false } });
+  await compare(rig, 'there at the start, without mnemonics', shape, waitingTrials(rig, false), 1.5);
 }

@@ -4,14 +4,13 @@ import { refOf, secretValue, type DataObject, type KubeObject } from '../../shar
 import { collectionPath, NAMESPACE, refTo, SECRET, type Ref, type Resource } from '../../shared/cluster/resources.ts';
 import { watchMetadata } from '../../shared/cluster/watch.ts';
 import { SETTINGS } from '../../shared/engine/system-objects.ts';
+import { KMS_SECRET } from '../../shared/kinds/kms-secret/spec.ts';
 import { Sky } from '../../test/stand-ins/clouds/sky.ts';
 import { KmsStandIn } from '../../test/stand-ins/kms.ts';
 import { ControlPlane } from '../local-cluster/control-plane.ts';
 import { install, keyferry, logged, startHalves, type Accounts } from '../local-cluster/operator.ts';
 import type { Child } from '../local-cluster/processes.ts';
-
-export const KMS_SECRET: Resource = { apiVersion: 'kms.hanzo.ai/v1', kind: 'KMSSecret', plural: 'kmssecrets' };
-export const KEYS = ['USER', 'PASSWORD', 'URL'];
+import { KEYS, renderedAt, TEMPLATES, valuesAt } from './contents.ts';
 
 export type Mode = 'run' | 'serve + forward';
 export const MODES: Mode[] = ['run', 'serve + forward'];
@@ -21,6 +20,7 @@ export interface Member {
   /** Its folder in the KMS. */
   path: string;
   resyncInterval: number;
+  hasTemplates: boolean;
 }
 
 export interface FleetShape {
@@ -29,6 +29,7 @@ export interface FleetShape {
   /** Fewer folders than objects makes objects share values. */
   folders?: number;
   resyncInterval?: number;
+  hasTemplates?: boolean;
 }
 
 /** A control plane and a stand-in KMS, with the means to make and remove fleets. */
@@ -53,10 +54,11 @@ export class Rig {
     try {
       kms.addIdentity({ clientId: 'bench', clientSecret: 'bench', project: 'acme' });
       const accounts = await install(plane);
-      await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': `allowedHosts: [${kms.url}]` } });
+      const rig = new Rig(plane, sky, kms, accounts);
+      await rig.configure({});
       await sky.manage(plane);
       await sky.bindFunctions(plane);
-      await scenario(new Rig(plane, sky, kms, accounts));
+      await scenario(rig);
     } finally {
       await kms.stop();
       await plane.stop();
@@ -64,8 +66,20 @@ export class Rig {
     }
   }
 
+  configure(settings: object): Promise<void> {
+    const { apiVersion, kind, namespace, name } = SETTINGS;
+    const data = { 'config.yaml': JSON.stringify({ allowedHosts: [this.kms.url], ...settings }) };
+    return this.plane.admin.apply({ apiVersion, kind, metadata: { namespace, name }, data });
+  }
+
   /** Makes the namespaces, credentials and values, but not yet the objects. */
-  async prepare({ objects, namespaces, folders = objects, resyncInterval = 86_400 }: FleetShape): Promise<Member[]> {
+  async prepare({
+    objects,
+    namespaces,
+    folders = objects,
+    resyncInterval = 86_400,
+    hasTemplates = false,
+  }: FleetShape): Promise<Member[]> {
     const { client } = this.plane.admin;
     const fleet = `fleet${++this.#fleets}`;
     for (let index = 0; index < namespaces; index++) {
@@ -76,11 +90,17 @@ export class Rig {
     return Array.from({ length: objects }, (_, index) => {
       const path = `${fleet}/app-${index % folders}`;
       this.kms.put({ project: 'acme', environment: 'prod', path }, valuesAt(path));
-      return { ref: refTo(KMS_SECRET, `${fleet}-${index % namespaces}`, `app-${index}`), path, resyncInterval };
+      return {
+        ref: refTo(KMS_SECRET, `${fleet}-${index % namespaces}`, `app-${index}`),
+        path,
+        resyncInterval,
+        hasTemplates,
+      };
     });
   }
 
-  create({ ref, path, resyncInterval }: Member): Promise<KubeObject> {
+  create({ ref, path, resyncInterval, hasTemplates }: Member): Promise<KubeObject> {
+    const template = hasTemplates ? { data: TEMPLATES } : undefined;
     const spec: Fields = {
       hostAPI: this.kms.url,
       resyncInterval,
@@ -90,23 +110,23 @@ export class Rig {
           secretsScope: { projectSlug: 'acme', envSlug: 'prod', secretsPath: path, keys: KEYS },
         },
       },
-      managedKubeSecretReferences: [{ secretName: ref.name, secretNamespace: ref.namespace }],
+      managedKubeSecretReferences: [{ secretName: ref.name, secretNamespace: ref.namespace, template }],
     };
     return this.plane.admin.client.create(ref, { spec });
   }
 
   /** Throws unless each member's Secret holds its values. */
   async verify(members: Member[]): Promise<void> {
-    const paths = new Map(members.map(({ ref, path }) => [`${ref.namespace}/${ref.name}`, path]));
+    const missing = new Map(members.map((member) => [`${member.ref.namespace}/${member.ref.name}`, contentOf(member)]));
     for await (const page of this.plane.admin.client.pages<DataObject>({ resource: SECRET })) {
       for (const secret of page) {
         const { namespace, name } = refOf(SECRET, secret);
-        const wanted = Object.entries(valuesAt(paths.get(`${namespace}/${name}`) ?? ''));
+        const wanted = Object.entries(missing.get(`${namespace}/${name}`) ?? {});
         if (wanted.every(([key, value]) => secretValue(secret, key)?.toString() === value))
-          paths.delete(`${namespace}/${name}`);
+          missing.delete(`${namespace}/${name}`);
       }
     }
-    if (paths.size > 0) throw new Error(`${paths.size} Secrets are missing or wrong.`);
+    if (missing.size > 0) throw new Error(`${missing.size} Secrets are missing or wrong.`);
   }
 
   async remove(members: Member[]): Promise<void> {
@@ -152,6 +172,6 @@ export class Rig {
   }
 }
 
-export function valuesAt(path: string): Record<string, string> {
-  return Object.fromEntries(KEYS.map((key) => [key, `${key}-of-${path}`.padEnd(48, '0')]));
+export function contentOf({ path, hasTemplates }: Member): Record<string, string> {
+  return hasTemplates ? renderedAt(path) : valuesAt(path);
 }

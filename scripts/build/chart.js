@@ -73,6 +73,7 @@ async function forwarderFor(gate) {
 async function valuesSchema() {
   const files = await bundle({
     entryPoints: ['scripts/build/values-schema.ts'],
+    splitting: false,
     banner: {
       js: `import{createRequire}from'node:module';const require=createRequire(${JSON.stringify(import.meta.url)});`,
     },

@@ -37,6 +37,7 @@ const values = z.strictObject({
     .partial(),
   installCrds: z.boolean(),
   admissionPolicies: z.boolean(),
+  requestTokens: z.boolean(),
   // Helm drops a key whose entries are all commented out.
   settings: settingsSchema(createCatalog(Date.now)).optional(),
   // Helm adds this to the values of a subchart.

@@ -2,6 +2,7 @@ import type { Clock } from '../base/time.ts';
 import { createEngine, type Engine } from '../engine/engine.ts';
 import type { Dependencies } from '../engine/runtime.ts';
 import type { Catalog } from '../engine/settings/schema.ts';
+import { kmsPushSecretKind } from '../kinds/kms-push-secret/kind.ts';
 import { kmsSecretKind } from '../kinds/kms-secret/kind.ts';
 import { KmsSource } from '../sources/kms/source.ts';
 
@@ -10,10 +11,11 @@ export type { FleetRow } from '../engine/fleet.ts';
 export type { Queue, TickSummary } from '../engine/tick.ts';
 
 export function createCatalog(clock: Clock): Catalog {
+  const kms = new KmsSource(clock);
   return {
-    kinds: [kmsSecretKind(new KmsSource(clock))],
+    kinds: [kmsSecretKind(kms), kmsPushSecretKind(kms)],
     unbuilt: {
-      kinds: ['KMSPushSecret', 'SealedSecret', 'AzureAppConfigurationProvider', 'AcrPullBinding'],
+      kinds: ['SealedSecret', 'AzureAppConfigurationProvider', 'AcrPullBinding'],
       sections: ['sealedSecrets', 'rollout'],
     },
   };

@@ -1,8 +1,15 @@
 const LONGEST_QUOTE = 300;
+const MOST_QUOTED = 20;
 
 /** A user's text for a message: quoted, escaped and of bounded length. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
+}
+
+/** Names for a message. Past twenty, the rest are only counted. */
+export function quoteAll(names: readonly string[]): string {
+  const more = names.length - MOST_QUOTED;
+  return names.slice(0, MOST_QUOTED).map(quote).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** Whether `text` fits `pattern`, where each `*` stands for any run of characters. Never backtracks. */

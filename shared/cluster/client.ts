@@ -121,6 +121,18 @@ export class ClusterClient {
     return this.#object({ action, method: 'PUT', path: `${objectPath(ref)}/status`, body: object });
   }
 
+  /** A new token of a ServiceAccount. With no audiences, it is for the API server. */
+  async requestToken(account: Ref, audiences: string[], expirationSeconds: number): Promise<string> {
+    const { value } = await this.#send<{ status: { token: string } }>({
+      action: `create a token for ${describe(account)}`,
+      method: 'POST',
+      path: `${objectPath(account)}/token`,
+      accept: 'application/json',
+      body: { spec: { audiences, expirationSeconds } },
+    });
+    return value.status.token;
+  }
+
   async *pages<T extends KubeObject>(selection: Selection, options: ListOptions = {}): AsyncGenerator<T[]> {
     let query: Record<string, string> = options.cached
       ? { resourceVersion: ANY_VERSION }

@@ -43,3 +43,10 @@ export function secretValue(secret: DataObject, key: string): Buffer | undefined
   const { data = {} } = secret;
   return Object.hasOwn(data, key) ? Buffer.from(data[key] ?? '', 'base64') : undefined;
 }
+
+/** All the values of a Secret, or of a ConfigMap, whose `data` is plain text. */
+export function valuesOf({ type, data = {}, binaryData = {} }: DataObject): Map<string, Buffer> {
+  const decoded = (entries: Record<string, string>, encoding: BufferEncoding): [string, Buffer][] =>
+    Object.entries(entries).map(([key, text]) => [key, Buffer.from(text, encoding)]);
+  return new Map([...decoded(data, type === undefined ? 'utf8' : 'base64'), ...decoded(binaryData, 'base64')]);
+}

@@ -14,7 +14,7 @@ export interface ObjectId {
 
 export type Ref = Resource & ObjectId;
 
-/** Some objects of one resource: those of every namespace unless one is named. */
+/** Some objects of one resource: those of every namespace unless one is named. It is empty for a cluster-scoped resource. */
 export interface Selection {
   resource: Resource;
   namespace?: string;
@@ -25,8 +25,12 @@ export interface Selection {
 export const SECRET: Resource = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' };
 export const CONFIG_MAP: Resource = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
 export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' };
+export const SERVICE_ACCOUNT: Resource = { apiVersion: 'v1', kind: 'ServiceAccount', plural: 'serviceaccounts' };
 export const EVENT: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events' };
 export const LEASE: Resource = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
+
+/** The type of a Secret that Kubernetes fills with a ServiceAccount's token. */
+export const TOKEN_TYPE = 'kubernetes.io/service-account-token';
 
 export function refTo({ apiVersion, kind, plural }: Resource, namespace: string, name: string): Ref {
   return { apiVersion, kind, plural, namespace, name };

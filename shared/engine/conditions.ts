@@ -27,7 +27,11 @@ export function healthOf(outcome: Outcome): Health {
     const message = `Paused by keyferry.dev/paused: ${outcome.pausedTargets.map(describe).join(', ')}.`;
     return { ready: false, reason: PAUSED_REASON, message };
   }
-  return { ready: true, reason: 'Synced', message: `Synced ${outcome.targets.map(describe).join(', ')}.` };
+  return {
+    ready: true,
+    reason: 'Synced',
+    message: `Synced ${outcome.targets.map(describe).join(', ') || 'its values'}.`,
+  };
 }
 
 export function readyCondition(outcome: Outcome): ConditionUpdate {

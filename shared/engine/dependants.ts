@@ -41,6 +41,9 @@ export class Dependants {
     if (key === keyOf(SETTINGS) || kind.sharedInputs.some((ref) => keyOf(ref) === key)) {
       return (await listIndex(pass, kind, {})).all;
     }
+    if (kind.sharedResources?.some((resource) => isResource(resource, id))) {
+      return (await this.#index(pass, kind, {})).byReference.get(key) ?? [];
+    }
     const isNamespace = isResource(NAMESPACE, id);
     if (!isNamespace && !kind.related.some((resource) => isResource(resource, id))) return [];
     const namespace = isNamespace ? id.name : id.namespace;

@@ -1,18 +1,21 @@
 import { Failure } from '../base/failure.ts';
 import type { Cloud, Identities } from '../base/identity.ts';
-import type { DataObject } from '../cluster/objects.ts';
-import { keyOf, type Ref } from '../cluster/resources.ts';
+import type { DataObject, KubeObject } from '../cluster/objects.ts';
+import { isResource, keyOf, type Ref } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
 import type { IdentityUse, Kind, KindContext, SettingsSection } from './kind.ts';
+import { namespaceState } from './namespace-state.ts';
 import type { Pass } from './pass.ts';
-import { checkReach } from './settings/grants.ts';
+import { checkName, checkReach, checkTokenRequest } from './settings/grants.ts';
 import { checkIdentity } from './settings/identity-grants.ts';
 import type { Sightings } from './sightings.ts';
 import { payloadDigest } from './targets/payload.ts';
 
 // Many objects share one read of an input, and so can share its digest.
-const digests = new WeakMap<DataObject, string>();
+const digests = new WeakMap<KubeObject, string>();
+// The least that Kubernetes allows.
+const TOKEN_SECONDS = 600;
 
 /** A kind's view of the world for one object: every read and connection passes the grants, and inputs are noted. */
 export class GuardedContext implements KindContext {
@@ -36,13 +39,34 @@ export class GuardedContext implements KindContext {
     return this.#pass.settings[section.key] as T;
   }
 
-  async read(ref: Ref): Promise<DataObject | undefined> {
+  async read<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
     const { key, settings } = this.#pass;
-    if (!this.#kind.sharedInputs.includes(ref)) checkReach(settings, this.#namespace, ref);
-    const object = await this.#sightings.get<DataObject>(ref);
-    if (object && !digests.has(object)) digests.set(object, payloadDigest(key, ref, object));
+    const { sharedInputs, sharedResources = [] } = this.#kind;
+    if (sharedResources.some((resource) => isResource(resource, ref))) checkName(ref, true);
+    else if (!sharedInputs.includes(ref)) checkReach(settings, this.#namespace, ref);
+    const object = await this.#sightings.get<T>(ref);
+    if (object && !digests.has(object)) {
+      digests.set(
+        object,
+        'spec' in object ? key.digest('spec', keyOf(ref), object.spec) : payloadDigest(key, ref, object as DataObject),
+      );
+    }
     this.inputs.set(keyOf(ref), (object && digests.get(object)) ?? null);
     return object;
+  }
+
+  digest(...parts: unknown[]): string {
+    return this.#pass.key.digest(...parts);
+  }
+
+  tokenSource(serviceAccount: Ref, audiences: string[]): () => Promise<string> {
+    const { cluster, settings } = this.#pass;
+    checkTokenRequest(settings, this.#namespace, serviceAccount);
+    return () => cluster.requestToken(serviceAccount, audiences, TOKEN_SECONDS);
+  }
+
+  async isNamespaceEnding(): Promise<boolean> {
+    return (await namespaceState((ref) => this.#pass.cluster.get(ref), this.#namespace)) === 'terminating';
   }
 
   identity<C extends Cloud>(use: IdentityUse<C>): { identity: Identities[C]; keyFile: string | undefined } {

@@ -1,10 +1,11 @@
 import type * as z from 'zod';
 import type { Failure } from '../base/failure.ts';
 import type { Cloud, Identities } from '../base/identity.ts';
-import type { CustomObject, DataObject, Metadata } from '../cluster/objects.ts';
+import type { CustomObject, DataObject, KubeObject, Metadata } from '../cluster/objects.ts';
 import type { Ref, Resource } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
+import type { Effect, Keepsake, Render, Target } from './effects.ts';
 
 /** What one custom resource means. A kind describes work; only the engine writes. */
 export interface Kind<T extends CustomObject = CustomObject> {
@@ -13,6 +14,10 @@ export interface Kind<T extends CustomObject = CustomObject> {
   related: Resource[];
   /** The administrator's objects, which every object of this kind may read without a grant. */
   sharedInputs: Ref[];
+  /** Resources without a namespace, whose objects they may all read too. */
+  sharedResources?: Resource[];
+  /** An object gets it before its first push, and once deleted is prepared and fetched a last time. */
+  finalizer?: string;
   settings?: SettingsSection<unknown>;
   predecessor: Predecessor;
 
@@ -22,6 +27,8 @@ export interface Kind<T extends CustomObject = CustomObject> {
   intervalMs(object: T): number;
   /** Checks the spec and reads the inputs. It runs on every look, so it must not call a source. */
   prepare(object: T, context: KindContext): Promise<Plan>;
+  /** A Secret to make once, whatever becomes of the sync. */
+  keepsake?(object: T, context: Pick<KindContext, 'settings'>): Keepsake | undefined;
   /** The whole status after this outcome; equal to the present one when nothing changed. */
   status(object: T, outcome: Outcome, nowMs: number): T['status'];
   /** What the stored status says of the present spec; undefined if it says nothing yet. */
@@ -43,12 +50,18 @@ export interface SettingsSection<T> {
 
 export interface KindContext {
   settings<T>(section: SettingsSection<T>): T;
-  /** Reads a Secret or ConfigMap, if the grants allow it. A change to what was read causes a fetch. */
-  read(ref: Ref): Promise<DataObject | undefined>;
+  /** Reads an object, if the grants allow it. A change to its data or spec causes a fetch. */
+  read<T extends KubeObject = DataObject>(ref: Ref): Promise<T | undefined>;
+  /** Refuses unless the grants allow it, and gives a function that makes a short-lived token. */
+  tokenSource(serviceAccount: Ref, audiences: string[]): () => Promise<string>;
+  /** Whether the object's namespace is being deleted, so that what it lacks can never be added. */
+  isNamespaceEnding(): Promise<boolean>;
   /** Refuses a host that neither the settings nor `builtInHosts` allow. */
   connect(url: URL, builtInHosts: readonly URL[], extraCa?: string): Remote;
   /** Our own cloud identity, if the grants allow this use. `keyFile` comes back if that may be opened. */
   identity<C extends Cloud>(use: IdentityUse<C>): { identity: Identities[C]; keyFile: string | undefined };
+  /** A keyed digest, which may be stored where a value may not. */
+  digest(...parts: unknown[]): string;
   once: Once;
 }
 
@@ -67,26 +80,9 @@ export interface Plan {
   /** Names the source. Fetches from one source share a concurrency limit, and delay no other. */
   lane: string;
   /** Calls the source. It returns every effect or throws, so a partial read changes nothing. */
-  fetch(): Promise<Effect[]>;
-}
-
-/** A Secret or ConfigMap to keep in step, but for its data. */
-export interface Target {
-  ref: Ref;
-  secretType?: string;
-  /** Whether deleting the object deletes the target. */
-  owned: boolean;
-  labels: Record<string, string>;
-  annotations: Record<string, string>;
-  /** An annotation that changes exactly when the data does. */
-  versionAnnotation?: string;
-}
-
-export interface Effect {
-  type: 'write';
-  /** One of the plan's own targets, which the engine has checked and read. */
-  target: Target;
-  data: ReadonlyMap<string, Buffer>;
+  fetch(render: Render): Promise<Effect[]>;
+  /** It gives a push, so the object's ledger tells whether it is in step. */
+  pushes?: boolean;
 }
 
 export type Outcome =

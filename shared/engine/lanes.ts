@@ -16,16 +16,17 @@ export class Lanes {
     return this.#lanes.get(name)?.limit.pendingCount ?? 0;
   }
 
-  async run<T>(name: string, work: () => Promise<T>): Promise<T> {
+  /** Work that will need the source no more can `leave` its place to the next, and go on outside the lane. */
+  async run<T>(name: string, work: (leave: () => void) => Promise<T>): Promise<T> {
     const lane = this.#lanes.get(name) ?? { limit: pLimit(this.#width), users: 0 };
     this.#lanes.set(name, lane);
     lane.users++;
+    const leave = await new Promise<() => void>((enter) => void lane.limit(() => new Promise<void>(enter)));
     try {
-      return await lane.limit(async () => {
-        await this.#beforeWork?.();
-        return work();
-      });
+      await this.#beforeWork?.();
+      return await work(leave);
     } finally {
+      leave();
       if (--lane.users === 0) this.#lanes.delete(name);
     }
   }

@@ -9,8 +9,8 @@ export async function namespaceState(
   name: string,
 ): Promise<'active' | 'paused' | 'terminating'> {
   const namespace = await get(refTo(NAMESPACE, '', name));
-  if (namespace?.metadata.deletionTimestamp) return 'terminating';
-  return isMarked(namespace?.metadata, PAUSED) ? 'paused' : 'active';
+  if (isMarked(namespace?.metadata, PAUSED)) return 'paused';
+  return namespace?.metadata.deletionTimestamp ? 'terminating' : 'active';
 }
 
 /** One list in place of a request for each namespace. */

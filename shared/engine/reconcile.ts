@@ -5,15 +5,17 @@ import { hasStatus, isTransient } from '../cluster/api-error.ts';
 import { describe, type Ref } from '../cluster/resources.ts';
 import { isMarked, PAUSED } from '../wire/markers.ts';
 import type { Written } from '../wire/protocol.ts';
+import { Overtaken, StaleRead, type Attempt } from './attempt.ts';
 import { healthOf } from './conditions.ts';
 import { scheduleOf } from './failure-mark.ts';
+import { isLeaving, release } from './finalizer.ts';
 import type { Kind } from './kind.ts';
 import { namespaceState } from './namespace-state.ts';
 import { Stopped, type Pass } from './pass.ts';
 import { logFields, report } from './report.ts';
 import type { Schedule } from './schedule.ts';
 import { Sightings, type Lead } from './sightings.ts';
-import { Overtaken, StaleRead, sync, type Attempt } from './sync.ts';
+import { sync } from './sync.ts';
 
 export interface Job extends Lead {
   kind: Kind;
@@ -69,7 +71,8 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
     namespaceState(sightings.get, ref.namespace),
     pass.predecessorOf(kind),
   ]);
-  if (!object || object.metadata.deletionTimestamp || namespace === 'terminating') return { state: 'gone' };
+  const isGoing = object?.metadata.deletionTimestamp !== undefined || namespace === 'terminating';
+  if (!object || (isGoing && !isLeaving(kind, object))) return { state: 'gone' };
   if (namespace === 'paused' || isMarked(object.metadata, PAUSED)) return { state: 'held' };
   // No event tells when the old controller stops, so a short interval's timer has to keep running.
   if (predecessor) return { state: 'held', schedule: scheduleOf(kind, object, clock()) };
@@ -92,6 +95,10 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
   const verdict = await sync(attempt);
   if (!verdict)
     return { state: 'failing', message: kind.health(object)?.message, schedule: scheduleOf(kind, object, clock()) };
+  if (isGoing && verdict.outcome.type === 'synced') {
+    await release(attempt);
+    return { state: 'gone' };
+  }
   const schedule = scheduleOf(kind, await report(attempt, verdict), clock());
   const { ready, message } = healthOf(verdict.outcome);
   return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, schedule };

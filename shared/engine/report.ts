@@ -6,9 +6,16 @@ import { kubernetesTime } from '../base/time.ts';
 import type { CustomObject } from '../cluster/objects.ts';
 import { describe, EVENT, idOf, refTo, type ObjectId } from '../cluster/resources.ts';
 import { FAILING } from '../wire/markers.ts';
+import type { Attempt } from './attempt.ts';
 import { healthOf } from './conditions.ts';
 import { formatFailureMark, readFailureMark } from './failure-mark.ts';
-import type { Attempt, Verdict } from './sync.ts';
+import type { Outcome } from './kind.ts';
+
+/** `situation` is what a failure mark records. */
+export interface Verdict {
+  outcome: Outcome;
+  situation: string | undefined;
+}
 
 const LONGEST_EVENT_MESSAGE = 1024;
 
@@ -54,7 +61,7 @@ export async function report(attempt: Attempt, { outcome, situation }: Verdict):
   return { ...object, metadata };
 }
 
-async function recordEvent(
+export async function recordEvent(
   { pass, ref, object }: Attempt,
   type: string,
   reason: string,

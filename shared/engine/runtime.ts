@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Identities } from '../base/identity.ts';
 import type { LogFields, Logger } from '../base/log.ts';
 import { MINUTE_MS, SECOND_MS, type Clock } from '../base/time.ts';
@@ -30,6 +31,7 @@ export interface Track {
 const API_REQUESTS_AT_ONCE = 32;
 const PERIODIC_READS_AT_ONCE = 8;
 const FETCHES_PER_SOURCE = 64;
+const LONG_RENDERS_AT_ONCE = 2;
 // Two instances that disagree on the key stamp each other's targets again, so neither trusts its copy for long.
 const KEY_REUSE_MS = 30 * SECOND_MS;
 
@@ -44,6 +46,8 @@ export class Runtime {
   readonly outbound = new Outbound();
 
   readonly rightOfWay = new RightOfWay();
+  /** Templates that take long wait here, which bounds the memory that they hold between them. */
+  readonly longRenders = pLimit(LONG_RENDERS_AT_ONCE);
   readonly urgent: Track;
   readonly periodic: Track;
   batchesUnderWay = 0;

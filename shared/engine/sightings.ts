@@ -32,6 +32,7 @@ export class Sightings {
   readonly #lead: Lead;
   readonly #targets = new Map<string, LiveTarget | undefined>();
   #seen: Seen | undefined;
+  #done: { key: string; outcome: Promise<void> } | undefined;
   #targetsReadAt = 0;
   #objectReadMs: number;
 
@@ -81,6 +82,12 @@ export class Sightings {
     this.#targets.set(name, live);
     this.#targetsReadAt = Math.max(this.#targetsReadAt, readAt);
     return live;
+  }
+
+  /** Work that a later attempt need not repeat while `key` stays the same. */
+  oncePer(key: string, work: () => Promise<void>): Promise<void> {
+    if (this.#done?.key !== key) this.#done = { key, outcome: work() };
+    return this.#done.outcome;
   }
 
   /** After a long wait for its source: whether the object has been edited, paused or deleted meanwhile. */

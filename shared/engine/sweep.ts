@@ -5,6 +5,7 @@ import { CONFIG_MAP, keyOf, SECRET, type Ref } from '../cluster/resources.ts';
 import type { Validity } from '../pki/validity.ts';
 import { MANAGED, OWNER } from '../wire/markers.ts';
 import { scheduleOf } from './failure-mark.ts';
+import type { Kind } from './kind.ts';
 import { objectPages } from './listing.ts';
 import { listNamespaces } from './namespace-state.ts';
 import type { Pass } from './pass.ts';
@@ -37,7 +38,7 @@ export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Sw
 
   let unfinished = 0;
   const pagesUnderWay: Promise<unknown>[] = [];
-  for (const kind of scope.kinds) {
+  const sweepKind = async (kind: Kind): Promise<void> => {
     let startedAt = reads.now();
     for await (const page of objectPages(cluster, scope, kind)) {
       const readAt = reads.now();
@@ -58,8 +59,12 @@ export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Sw
       while (isCrowded()) await sleep(CROWD_CHECK_MS);
       startedAt = reads.now();
     }
-  }
+  };
+  // A kind that cannot be listed fails the tick, but only after the others have had their turn.
+  const errors: unknown[] = [];
+  for (const kind of scope.kinds) await sweepKind(kind).catch((error: unknown) => errors.push(error));
   await Promise.all(pagesUnderWay);
+  if (errors.length > 0) throw errors[0];
 }
 
 /** During a burst of events a tick would race them for each new object. The next tick takes any that they miss. */

@@ -18,6 +18,7 @@ export function watchPlan(runtime: Runtime, settings: Settings | undefined): Wat
     for (const kind of scope.kinds) {
       reconciled.push(...scope.selections(kind.resource));
       related.push(...kind.related.flatMap((resource) => scope.selections(resource)));
+      related.push(...(kind.sharedResources ?? []).map((resource) => ({ resource, namespace: '' })));
       single.push(...kind.sharedInputs);
     }
   }

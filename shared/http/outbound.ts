@@ -8,11 +8,12 @@ import { hostMatches } from './host-pattern.ts';
 import { exchange, keptAlive, type Limits, type Reply } from './transport.ts';
 
 export interface RemoteRequest {
-  method: 'GET' | 'POST';
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** Already escaped, query included. */
   path: string;
   bearer?: string;
   json?: unknown;
+  headers?: Record<string, string>;
 }
 
 /** The only way a source reaches the network: one allowed origin, and no redirects. */
@@ -49,11 +50,15 @@ function createRemote(url: URL, identity: string, extraCa: string): Remote {
   return {
     origin: url.origin,
     identity,
-    async request({ method, path, bearer, json }) {
+    async request({ method, path, bearer, json, headers: extra }) {
       const body = json === undefined ? undefined : JSON.stringify(json);
-      const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'keyferry' };
+      const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'keyferry', ...extra };
       if (bearer !== undefined) headers.authorization = `Bearer ${bearer}`;
-      if (body !== undefined) headers['content-type'] = 'application/json';
+      if (body !== undefined) {
+        headers['content-type'] = 'application/json';
+        // Node leaves it out of a DELETE.
+        headers['content-length'] = String(Buffer.byteLength(body));
+      }
       return exchange({ ...options, method, path, headers }, body, LIMITS);
     },
   };

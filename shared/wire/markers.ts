@@ -8,8 +8,14 @@ export const OWNER = 'keyferry.dev/owner';
 export const STAMP = 'keyferry.dev/stamp';
 export const FAILING = 'keyferry.dev/failing';
 
+/** The annotation in which an object that pushes remembers what it has pushed. */
+export const LEDGER = 'keyferry.dev/ledger';
+
 /** The label by which a tick lists our targets. */
 export const MANAGED = 'keyferry.dev/managed';
+
+/** The label of a Secret whose data was made once. It cannot be made again, so it is never overwritten. */
+export const KEPT = 'keyferry.dev/kept';
 
 export function isMarked(metadata: { annotations?: Record<string, string> } | undefined, marker: string): boolean {
   return metadata?.annotations?.[marker] === 'true';

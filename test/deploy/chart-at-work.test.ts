@@ -12,6 +12,7 @@ import { runPod } from '../stand-ins/kubelet.ts';
 import { startFunction } from '../support/functions.ts';
 import { CHART, helm } from '../support/helm.ts';
 import { stopAfterTest, succeed } from '../support/processes.ts';
+import { Pushes } from '../support/pushes.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
 
 // The only roles in this cluster are the chart's.
@@ -39,7 +40,7 @@ async function startPod(env = {}, name = 'keyferry-forwarder') {
 
 const complaints = (pod: Child) => pod.stderr.filter((line) => !/"level":"info"|"reason":"ValueMissing"/.test(line));
 
-/** An object arrives, its Secret is repaired, and a failure is reported: each right is used once. */
+/** An object arrives, its Secret is repaired, a failure is reported, and a push comes and goes: each right is used once. */
 async function exercise(pod: Child) {
   await world.apply('app', { target: { creationPolicy: 'Owner' } });
   expect(await pod.until('the Secret', () => world.data())).toEqual(VALUES);
@@ -49,6 +50,15 @@ async function exercise(pod: Child) {
   await expect
     .poll(async () => (await world.get(world.ref('broken'))).metadata.labels)
     .toEqual({ 'keyferry.dev/failing': 'true' });
+
+  const push = new Pushes(world);
+  await push.source();
+  await push.generator('uuid');
+  await push.apply({ spec: { deletionPolicy: 'Delete' }, generators: { ID: 'uuid' } });
+  await expect.poll(() => push.ready()).toMatchObject({ message: 'Pushed 3 values.' });
+  await world.delete(push.ref());
+  await expect.poll(() => push.get()).toBeUndefined();
+  expect([push.remote(), await world.data('app-mnemonic')]).toEqual([{}, { mnemonic: expect.any(String) }]);
   expect([(await world.events()).length, complaints(pod)]).toEqual([1, []]);
 }
 
@@ -181,6 +191,7 @@ describe('the admission policies', () => {
     const template = { metadata: { labels: { app: 'web' } }, spec: { containers: [{ name: 'web', image: 'web' }] } };
     await admin.apply(
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team-closed' } },
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: 'team-closed', name: 'web' } },
       {
         apiVersion: 'apps/v1',
         kind: 'Deployment',
@@ -209,6 +220,8 @@ describe('the admission policies', () => {
     const patch = (path: string, body: object) => attempt('PATCH', path, body);
     const deployment = `/apis/apps/v1/namespaces/${namespace}/deployments/web`;
     const account = `/api/v1/namespaces/${namespace}/serviceaccounts/web`;
+    const mint = (where: string, name: string, expirationSeconds = 600) =>
+      attempt('POST', `/api/v1/namespaces/${where}/serviceaccounts/${name}/token`, { spec: { expirationSeconds } });
     const stamp = { annotations: { 'kms.hanzo.ai/managed-secret.app': '1' } };
     await until(
       'the policies',
@@ -218,15 +231,19 @@ describe('the admission policies', () => {
     expect(
       await Promise.all([
         create(namespace),
+        mint(namespace, 'web'),
         patch(objectPath(world.ref()), { metadata: { labels: { 'keyferry.dev/failing': 'true' } } }),
         patch(deployment, { metadata: stamp, spec: { template: { metadata: stamp } } }),
         patch(account, { imagePullSecrets: [{ name: 'acr-pull-web' }, { name: 'theirs' }] }),
       ]),
-    ).toEqual(['allowed', 'allowed', 'allowed', 'allowed']);
+    ).toEqual(Array(5).fill('allowed'));
 
     const refusals: [Promise<string>, string][] = [
       [create('default'), 'only in the namespaces'],
       [create('team-closed'), 'only in the namespaces'],
+      [mint('team-closed', 'web'), 'only in the namespaces'],
+      [mint(namespace, 'web', 86_400), 'ten minutes'],
+      [mint('keyferry-system', 'keyferry-forwarder'), 'No grant'],
       [
         create(namespace, {
           type: 'kubernetes.io/service-account-token',
@@ -243,12 +260,12 @@ describe('the admission policies', () => {
         }),
         'its own settings',
       ],
-      [patch(objectPath(world.ref()), { spec: { hostAPI: 'https://other.example.com' } }), 'failure mark'],
+      [patch(objectPath(world.ref()), { spec: { hostAPI: 'https://other.example.com' } }), 'its own marks'],
       [
         patch(objectPath(world.ref()), { metadata: { annotations: { 'keyferry.dev/paused': 'true' } } }),
-        'failure mark',
+        'its own marks',
       ],
-      [patch(objectPath(world.ref()), { metadata: { finalizers: ['example.com/stuck'] } }), 'failure mark'],
+      [patch(objectPath(world.ref()), { metadata: { finalizers: ['example.com/stuck'] } }), 'its own marks'],
       [patch(deployment, { spec: { replicas: 0 } }), 'On a workload'],
       [
         patch(deployment, { spec: { template: { spec: { containers: [{ name: 'web', image: 'other' }] } } } }),
@@ -276,12 +293,17 @@ describe('the admission policies', () => {
       await upgrade(world.sky[cloud].values, { namespaces: { include: ['other-*'] } });
       await world.settings();
       const platform = await startFunction(world.sky, cloud);
-      await world.apply();
-      await platform.tick();
-      expect([(await world.ready()).message, await world.data()]).toEqual([
-        expect.stringContaining('"keyferry-targets" stopped it'),
-        undefined,
-      ]);
+      let tries = 0;
+      const outcomeOfNewObject = async () => {
+        const name = `app-${++tries}`;
+        await world.apply(name);
+        await platform.tick();
+        return [(await world.ready(name)).message, await world.data(name)];
+      };
+      // The API server takes up to a second to load a changed policy.
+      await expect
+        .poll(outcomeOfNewObject, { interval: 500 })
+        .toEqual([expect.stringContaining('"keyferry-targets" stopped it'), undefined]);
     },
   );
 });

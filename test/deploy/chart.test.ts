@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
 import { ControlPlane } from '../../scripts/local-cluster/control-plane.ts';
-import { OUR_CRD, ROOT } from '../../scripts/local-cluster/operator.ts';
+import { OUR_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
 import { createCatalog } from '../../shared/app/app.ts';
 import { CLOUDS } from '../../shared/base/identity.ts';
 import { settingsParser } from '../../shared/engine/settings/schema.ts';
 import { SETTINGS } from '../../shared/engine/system-objects.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
 import { succeed } from '../support/processes.ts';
-import { hasStock, STOCK_CRD } from '../support/stock.ts';
+import { hasStock, STOCK_CRDS } from '../support/stock.ts';
 
 const CRD = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/kmssecrets.kms.hanzo.ai';
 const url = 'https://function.example.com';
@@ -56,6 +56,11 @@ describe('rendering', () => {
       rightsOf('keyferry', plain),
     );
     expect(JSON.stringify(await rendered({ settings: { kinds: [] } }))).not.toContain('kmssecrets');
+    expect(
+      rightsOf('keyferry-function', chart).difference(
+        rightsOf('keyferry-function', await rendered({ requestTokens: false })),
+      ),
+    ).toEqual(new Set([' serviceaccounts/token create']));
   });
 
   test("the manual's settings pass the schema, and reach the function as they were written", async () => {
@@ -123,7 +128,7 @@ test('it installs with default values, and uninstalling keeps the CRD and the na
 
 test('it takes over from infra/rbac.yaml, and leaves a CRD that is already there as it is', async () => {
   const { plane, get } = await emptyCluster();
-  for (const file of [join(ROOT, 'infra', 'rbac.yaml'), hasStock ? STOCK_CRD : OUR_CRD])
+  for (const file of [join(ROOT, 'infra', 'rbac.yaml'), ...(hasStock ? STOCK_CRDS : OUR_CRDS)])
     await plane.admin.apply(...manifestsIn(readFileSync(file, 'utf8')));
   await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': 'paused: false' } });
   const {

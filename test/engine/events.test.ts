@@ -10,8 +10,10 @@ const affectedBy = async (ref: Ref, data = {}) =>
 
 test('the reply names what was written', async () => {
   const { written } = await world.sync();
-  const { uid, resourceVersion } = (await world.get(world.secretRef())).metadata;
-  expect(written).toEqual([{ uid, resourceVersion }]);
+  const secrets = await Promise.all(['app', 'app-mnemonic'].map((name) => world.get(world.secretRef(name))));
+  expect(new Set(written)).toEqual(
+    new Set(secrets.map(({ metadata: { uid, resourceVersion } }) => ({ uid, resourceVersion }))),
+  );
 });
 
 test('the reply asks for a timer only for short intervals and early retries', async () => {

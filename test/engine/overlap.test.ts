@@ -108,13 +108,13 @@ test('an object that is deleted while its source is slow gets no Secret', async 
   expect(await world.data()).toBeUndefined();
 });
 
-test('cold instances that race agree on one digest key, and write the target once', async () => {
+test('cold instances that race agree on one digest key, and write the target and the mnemonic once', async () => {
   await world.tick();
   await world.delete(DIGEST_KEY);
   await world.apply();
   const summaries = await Promise.all([1, 2, 3, 4].map(() => world.tick({ engine: world.newEngine() })));
   expect(summaries.map(({ counts }) => counts.synced)).toEqual([1, 1, 1, 1]);
-  expect(summaries.reduce((sum, { counts }) => sum + counts.written, 0)).toBe(1);
+  expect(summaries.reduce((sum, { counts }) => sum + counts.written, 0)).toBe(2);
 });
 
 test('while events are under way a tick leaves brand-new objects to them, but only once', async () => {

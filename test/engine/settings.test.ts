@@ -62,7 +62,9 @@ test('namespaces that are listed by name are listed and watched one by one', asy
   await world.tick();
   const { version, watches } = await world.engine.watches();
   expect([await world.data(), version === before.version]).toEqual([VALUES, false]);
-  expect(watches.filter(({ namespace, name }) => !namespace && !name)).toEqual([]);
+  expect(watches.filter(({ namespace, name }) => !namespace && !name)).toMatchObject([
+    { resource: { kind: 'ClusterGenerator' } },
+  ]);
   expect(world.proxy.requests.filter(({ url }) => !/\/namespaces\/|\/leases/.test(url))).toEqual([]);
 });
 

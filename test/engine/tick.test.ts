@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
+import { Pushes, SOURCE } from '../support/pushes.ts';
 import { FOLDER, gate, VALUES, World } from '../support/world.ts';
 
 const world = new World();
@@ -151,4 +152,13 @@ test('an unchanged fleet of several pages costs one login, one read per value, a
   expect((await world.tick({ all: true })).counts).toMatchObject({ synced: 250, written: 125 });
   // Each page may read again before it updates.
   expect(world.kms.count('read')).toBeLessThanOrEqual(8);
+});
+
+test('a kind that cannot be listed fails the tick, but the other kinds are served', async () => {
+  const push = new Pushes(world);
+  await push.source();
+  await push.apply();
+  world.proxy.intercept = ({ url }, response) => url.includes('/kmssecrets?') && response.writeHead(403).end('{}');
+  await expect(world.tick()).rejects.toThrow(/kmssecrets/i);
+  expect(push.remote()).toEqual(SOURCE);
 });

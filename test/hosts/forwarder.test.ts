@@ -5,15 +5,16 @@ import { afterEach, expect, test } from 'vitest';
 import { Forwarder, type ForwarderOptions } from '../../functions/forwarder/forwarder.ts';
 import { Health, serveHealth } from '../../functions/forwarder/health.ts';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRD } from '../../scripts/local-cluster/operator.ts';
+import { OUR_CRDS } from '../../scripts/local-cluster/operator.ts';
 import { until } from '../../scripts/local-cluster/processes.ts';
 import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { urlOf } from '../../shared/http/listen.ts';
 import { CHANGED, type LookEvent } from '../../shared/wire/protocol.ts';
+import { Pushes } from '../support/pushes.ts';
 import { connectionFor, FOLDER, VALUES, World } from '../support/world.ts';
 
 const world = new World();
-const WATCHES = 6;
+const WATCHES = 8;
 let stop: AbortController;
 afterEach(async () => {
   stop.abort();
@@ -89,6 +90,28 @@ test('a new object costs one event: its status and the echo of its Secret are dr
   await arrival().toEqual(VALUES);
   await world.delete(world.secretRef());
   await arrival().toEqual(VALUES);
+});
+
+test('a push follows its source, its generator and its deletion, and its own ledger is no news', async () => {
+  const push = new Pushes(world);
+  const { sent, drain } = await forward();
+  await push.apply({ spec: { deletionPolicy: 'Delete' }, generators: { PIN: 'pin' } });
+  await push.generator('pin', { length: 4 });
+  await push.source({ TOKEN: 'first' });
+  await expect.poll(() => push.remote()).toEqual({ TOKEN: 'first', PIN: expect.stringMatching(/^.{4}$/) });
+  await push.generator('pin', { length: 8 });
+  await expect.poll(() => push.remote().PIN).toHaveLength(8);
+  await drain();
+  await drain();
+  sent.length = 0;
+  await push.source({ TOKEN: 'second' });
+  await expect.poll(() => push.remote().TOKEN).toBe('second');
+  await drain();
+  await drain();
+  expect(sent.filter(({ data }) => data.object.name === 'out')).toHaveLength(1);
+  await world.delete(push.ref());
+  await expect.poll(() => push.get()).toBeUndefined();
+  expect(push.remote()).toEqual({});
 });
 
 test('a short interval is kept by its timers', async () => {
@@ -180,7 +203,9 @@ test('a forwarder that is narrowed to a namespace watches no other', async () =>
   await world.apply();
   await arrival().toEqual(VALUES);
   expect(
-    world.proxy.requests.filter(({ url }) => url.includes('watch=true') && !/\/namespaces\/|fieldSelector/.test(url)),
+    world.proxy.requests.filter(
+      ({ url }) => url.includes('watch=true') && !/\/namespaces\/|fieldSelector|\/clustergenerators/.test(url),
+    ),
   ).toEqual([]);
 });
 
@@ -197,7 +222,7 @@ test('a CRD that is installed later is picked up', async () => {
   );
   const { health } = await forward({}, WATCHES - 1);
   expect([health.broken, (await world.tick()).counts.objects]).toEqual([[], 0]);
-  await world.admin.apply(...manifestsIn(readFileSync(OUR_CRD, 'utf8')));
+  await world.admin.apply(...OUR_CRDS.flatMap((file) => manifestsIn(readFileSync(file, 'utf8'))));
   await world.apply();
   await arrival().toEqual(VALUES);
 });

@@ -2,27 +2,28 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRD } from '../../scripts/local-cluster/operator.ts';
+import { OUR_CRDS } from '../../scripts/local-cluster/operator.ts';
 import { requestOptions } from '../../shared/cluster/connection.ts';
 import { collectionPath } from '../../shared/cluster/resources.ts';
 import { exchange } from '../../shared/http/transport.ts';
-import { hasStock, STOCK_CRD, STOCK_KMS } from '../support/stock.ts';
+import { Pushes, SOURCE } from '../support/pushes.ts';
+import { hasStock, STOCK_CRDS, STOCK_KMS } from '../support/stock.ts';
 import { FOLDER, KMS_SECRET, VALUES, World } from '../support/world.ts';
 
 const manifestOf = (file: string): any => manifestsIn(readFileSync(file, 'utf8'))[0];
 
-test.skipIf(!hasStock)('our CRD differs from the stock one only in its descriptions', () => {
+test.skipIf(!hasStock)('our CRDs differ from the stock ones only in their descriptions', () => {
   const withoutDescriptions = (file: string) =>
     JSON.parse(JSON.stringify(manifestOf(file).spec, (key, value) => (key === 'description' ? undefined : value)));
-  expect(withoutDescriptions(OUR_CRD)).toEqual(withoutDescriptions(STOCK_CRD));
+  expect(OUR_CRDS.map(withoutDescriptions)).toEqual(STOCK_CRDS.map(withoutDescriptions));
 });
 
-for (const [title, crd, isThere] of [
-  ['our', OUR_CRD, true],
-  ['the stock', STOCK_CRD, hasStock],
+for (const [title, crds, isThere] of [
+  ['our', OUR_CRDS, true],
+  ['the stock', STOCK_CRDS, hasStock],
 ] as const) {
   describe.skipIf(!isThere)(`with ${title} CRD`, () => {
-    const world = new World({ crds: [crd] });
+    const world = new World({ crds });
 
     test('an object fails, is cured, rotates and then rests, and the printer columns follow', async () => {
       const columns = async () => {
@@ -77,6 +78,35 @@ for (const [title, crd, isThere] of [
         labels: metadata.labels,
         annotations: metadata.annotations,
       });
+    });
+
+    test.skipIf(!hasStock)('so does its example with a template', async () => {
+      const { spec } = manifestOf(join(STOCK_KMS, 'example-kmssecret-template.yaml'));
+      const { template } = spec.managedKubeSecretReferences[0];
+      const values = { KEY: 'key', BINARY_KEY_BASE64: btoa('bytes') };
+      world.kms.put(FOLDER, values);
+      await world.sync('app', { scope: { keys: Object.keys(values) }, target: { template } });
+      expect(await world.data()).toEqual({ ...values, SSH_KEY: '/app key', BINARY_KEY: 'bytes' });
+    });
+
+    test.skipIf(!hasStock)('and its push and generator, with every login set, and then they rest', async () => {
+      const push = new Pushes(world);
+      const { resyncInterval, updatePolicy, deletionPolicy, authentication } = manifestOf(
+        join(STOCK_KMS, 'example-pushsecret.yaml'),
+      ).spec;
+      authentication.universalAuth.credentialsRef = { secretName: 'login', secretNamespace: world.namespace };
+      await world.admin.apply(manifestOf(join(STOCK_KMS, 'example-clustergenerator.yaml')));
+      await push.source();
+      await push.sync({
+        spec: { resyncInterval, updatePolicy, deletionPolicy, authentication },
+        generators: { PIN: 'password-generator' },
+      });
+      expect(push.remote()).toEqual({ ...SOURCE, PIN: expect.stringMatching(/^[\d_$@-]{10}$/) });
+      world.forgetTraffic();
+      await world.tick({ all: true });
+      expect([world.proxy.writes(), world.kms.count('write')]).toEqual([[], 0]);
+      await push.remove();
+      expect([push.remote(), await push.get()]).toEqual([{}, undefined]);
     });
   });
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { findProgram } from '../../scripts/setup/commands.js';
 import { NAMESPACE, refTo } from '../../shared/cluster/resources.ts';
-import { KMS_CONFIG } from '../../shared/kinds/kms-secret/server.ts';
+import { KMS_CONFIG } from '../../shared/kinds/kms-common/server.ts';
 import { loopbackCertificate } from '../support/api-proxy.ts';
 import { eventFor, FOLDER, LOGIN, VALUES, World } from '../support/world.ts';
 
@@ -137,34 +137,11 @@ describe('credentials', () => {
   });
 });
 
-const secretsScope = { projectSlug: 'acme', envSlug: 'prod', secretsPath: '/app', keys: ['USER'] };
 const someSecret = { secretName: 'x', secretNamespace: '' };
 
-test.each([
-  ['template', { target: { template: { data: { A: '{{ .USER.Value }}' } } } }],
-  ['template', { target: { template: {} } }],
-  ['mnemonicSecretRef', { spec: { mnemonicSecretRef: someSecret } }],
-  ['servicePath', { spec: { servicePath: 'hanzo/app' } }],
-  ['tokenSecretReference', { spec: { authentication: undefined, tokenSecretReference: someSecret } }],
-
-  [
-    'kubernetesAuth',
-    {
-      spec: {
-        authentication: {
-          kubernetesAuth: { identityId: 'id', secretsScope, serviceAccountRef: { name: 'a', namespace: 'b' } },
-        },
-      },
-    },
-  ],
-  ['ZAP', { spec: { hostAPI: 'zap://kms.internal:9999' } }],
-])('%s is not built, so it gives a condition and no Secret', async (field, options) => {
-  await world.sync('app', options);
-  expect(await world.ready()).toMatchObject({
-    status: 'False',
-    reason: 'Unsupported',
-    message: expect.stringContaining(field),
-  });
+test('a ZAP host is said to be out of scope', async () => {
+  await world.sync('app', { spec: { hostAPI: 'zap://kms.internal:9999' } });
+  expect(await world.ready()).toMatchObject({ reason: 'Unsupported', message: expect.stringContaining('ZAP') });
   expect(await world.data()).toBeUndefined();
 });
 

@@ -15,18 +15,25 @@ const SIGNS = {
   entra: 'ManagedIdentityCredential',
   storageQueue: 'QueueMessagesList',
   kubeConfig: 'inClusterContext',
+  templates: 'mustMergeOverwrite',
+  mnemonics: 'zebra',
 };
 
-/** The libraries in a module, and in all that it imports before it runs. */
-function loadedAtStart(files: Record<string, Uint8Array>, entry: string) {
+/** A module, and all that it imports before it runs. */
+function textsAtStart(files: Record<string, Uint8Array>, entry: string) {
   const texts = new Map([[entry, '']]);
   for (const name of texts.keys()) {
     texts.set(name, Buffer.from(files[name]!).toString());
     for (const [, imported = ''] of texts.get(name)!.matchAll(/(?:from|import)"\.\/([^"]+)"/g))
       if (!texts.has(imported)) texts.set(imported, '');
   }
+  return [...texts.values()];
+}
+
+function loadedAtStart(files: Record<string, Uint8Array>, entry: string) {
+  const texts = textsAtStart(files, entry);
   return Object.entries(SIGNS).flatMap(([library, sign]) =>
-    [...texts.values()].some((text) => text.includes(sign)) ? [library] : [],
+    texts.some((text) => text.includes(sign)) ? [library] : [],
   );
 }
 
@@ -47,6 +54,15 @@ test("keyferry run starts with no cloud's SDK", () => {
       names.find((name) => name.startsWith('run-'))!,
     ),
   ).toEqual(['kubeConfig']);
+});
+
+test('templates start with none of their heavy libraries', async () => {
+  const files = unzipSync(await functionZip('aws'));
+  const heavy = ['invalid or unsupported Perl syntax', 'Illegal number of rounds', 'Invalid RC2 key', '[DecimalError]'];
+  const found = (texts: string[]) => heavy.filter((sign) => texts.some((text) => text.includes(sign)));
+  const entry = Object.keys(files).find((name) => name.startsWith('template-'))!;
+  expect(found(Object.values(files).map((file) => Buffer.from(file).toString()))).toEqual(heavy);
+  expect(found(textsAtStart(files, entry))).toEqual([]);
 });
 
 test.each(CLOUDS)('the manual has every parameter of %s', (cloud) => {

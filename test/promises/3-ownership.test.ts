@@ -58,7 +58,8 @@ test('two objects that want one target do not fight, even if it is marked for ad
 test('of two new objects that race for one target, exactly one gets it', async () => {
   await world.apply('a', { target: { secretName: 'shared' } });
   await world.apply('b', { target: { secretName: 'shared' } });
-  expect((await world.tick()).counts).toMatchObject({ synced: 1, failing: 1, written: 1 });
+  expect((await world.tick()).counts).toMatchObject({ synced: 1, failing: 1 });
+  expect(world.logs.filter(({ message }) => /^(Created|Updated) .*\/shared\.$/.test(message))).toHaveLength(1);
 });
 
 test("the object's labels and annotations follow it without a fetch, and other parties' survive", async () => {

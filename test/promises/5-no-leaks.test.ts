@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { DIGEST_KEY } from '../../shared/engine/system-objects.ts';
+import { Pushes } from '../support/pushes.ts';
 import { FOLDER, LOGIN, VALUES, World } from '../support/world.ts';
 
 const world = new World();
@@ -71,6 +72,49 @@ test('no value, credential or token shows, whatever the source or the API server
     [...[...Object.values(VALUES), LOGIN.clientSecret].flatMap(traces), ...tokens].filter((trace) =>
       text.includes(trace),
     ),
+  ).toEqual([]);
+});
+
+test('nor does a template that fails on a value, a push that is refused, or a generated value', async () => {
+  const replies: unknown[] = [];
+  const uses = [
+    'mustFromJson',
+    'b64dec',
+    'fromYaml',
+    'semver',
+    'mustToDate "2006"',
+    'pkcs12key',
+    'jwkPublicKeyPem',
+    'fail',
+    'filterPEM "X"',
+    'index $.USER',
+    'until',
+  ];
+  const sources = [
+    ...uses.map((use) => `{{ .PASSWORD.Value | ${use} }}`),
+    '{{ mustRegexMatch (print .PASSWORD.Value "(") "" }}',
+    '{{ (index . .PASSWORD.Value).Value.Nope }}',
+    '{{ range .PASSWORD.Value }}{{ end }}',
+    '{{ urlParse (print ":" .PASSWORD.Value) }}',
+  ];
+  for (const [index, source] of sources.entries()) {
+    replies.push(await world.sync(`template-${index}`, { target: { template: { data: { key: source } } } }));
+  }
+  expect(world.errors.map(({ reason }) => reason)).toEqual(sources.map(() => 'TemplateError'));
+
+  const push = new Pushes(world);
+  await push.source();
+  await push.generator('strong', {});
+  const template = { includeAllSecrets: true, data: { SALT: '{{ randAlpha 32 }}' } };
+  replies.push(await push.sync({ secret: { template }, generators: { MADE: 'strong' } }));
+  const pushed = Object.values(push.remote());
+  await push.source({ TOKEN: 'planted-refused' });
+  world.kms.before = ({ purpose, body }) => (purpose === 'write' ? [400, { message: body }] : undefined);
+  replies.push(await push.look());
+  expect([pushed.length, (await push.ready()).reason]).toEqual([4, 'WriteRefused']);
+  const text = await published(replies);
+  expect(
+    [VALUES.PASSWORD, 'planted-refused', ...pushed].flatMap(traces).filter((trace) => text.includes(trace)),
   ).toEqual([]);
 });
 

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRD, ROOT } from '../../scripts/local-cluster/operator.ts';
+import { OUR_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
 import { LEASE, refTo } from '../../shared/cluster/resources.ts';
-import { hasStock, STOCK_CRD } from '../support/stock.ts';
+import { hasStock, STOCK_CRDS } from '../support/stock.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
 
 const world = new World();
@@ -69,7 +69,7 @@ test('our roles allow no deletion, and nothing on a CRD or workload', () => {
   );
 });
 
-test('we add no finalizer, and a target that is no longer wanted stays', async () => {
+test('a KMSSecret gets no finalizer, and a target that is no longer wanted stays', async () => {
   await world.sync();
   await world.sync('app', { target: { secretName: 'renamed' } });
   expect((await world.get(world.ref())).metadata.finalizers).toBeUndefined();
@@ -81,7 +81,7 @@ test('we add no finalizer, and a target that is no longer wanted stays', async (
 test.skipIf(!hasStock)('swapping our CRD for the stock one and back disturbs nothing', async () => {
   await world.sync();
   world.forgetTraffic();
-  for (const file of [STOCK_CRD, OUR_CRD]) {
+  for (const file of [...STOCK_CRDS, ...OUR_CRDS]) {
     await world.admin.apply(...manifests(file));
     expect((await world.tick()).counts).toMatchObject({ synced: 1, fetched: 0 });
   }

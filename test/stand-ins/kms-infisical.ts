@@ -2,11 +2,17 @@ import { randomUUID } from 'node:crypto';
 import type { Answer, Call, Folder, Holder, KmsStandIn } from './kms.ts';
 
 export function infisicalRoutes(kms: KmsStandIn, call: Call): Answer | Promise<Answer> {
+  const [, name] = /^\/api\/v3\/secrets\/raw\/([^/]+)$/.exec(call.path) ?? [];
+  if (name && call.method !== 'GET') return change(kms, call, decodeURIComponent(name));
+  if (call.path.startsWith('/api/v2/service-accounts/') && kms.hasServiceAccounts) return describeToken(kms, call);
   switch (`${call.method} ${call.path}`) {
+    case 'GET /api/v2/service-token':
+      return describeToken(kms, call);
     case 'GET /api/status':
       return [200, { date: new Date().toISOString(), message: 'Ok' }];
     case 'POST /api/v1/auth/universal-auth/login':
       return logIn(kms, call);
+    case 'POST /api/v1/auth/kubernetes-auth/login':
     case 'POST /api/v1/auth/aws-auth/login':
     case 'POST /api/v1/auth/gcp-auth/login':
     case 'POST /api/v1/auth/azure-auth/login':
@@ -48,20 +54,76 @@ function granted(kms: KmsStandIn, accessToken: string): Answer {
   return [200, { accessToken, expiresIn, accessTokenMaxTTL: expiresIn, tokenType: 'Bearer' }];
 }
 
-function list(kms: KmsStandIn, { bearer, query }: Call): Answer {
+/** A project's id differs from its slug. */
+export const projectIdOf = (slug: string): string => `id-of-${slug}`;
+
+function describeToken(kms: KmsStandIn, { bearer = '', path }: Call): Answer {
+  const holder = kms.standingTokens.get(bearer);
+  if (!holder || !path.includes(holder.route)) return refusal(404, 'NotFound', 'Service token not found');
+  const workspace = projectIdOf(holder.project);
+  if (holder.route === 'service-token') return [200, { workspace, scopes: holder.scopes }];
+  return [
+    200,
+    path.endsWith('/me') ? { serviceAccount: { _id: 'account-1' } } : { serviceAccountKeys: [{ workspace }] },
+  ];
+}
+
+/** The folder that a request means, or the refusal of it. */
+function folderFor(
+  kms: KmsStandIn,
+  bearer: string | undefined,
+  given: Partial<Record<string, string>>,
+): [Holder, Folder] | { refused: Answer } {
   const holder = kms.holderOf(bearer);
-  if (!holder) return refusal(403, 'TokenError', 'Your token has expired. Please re-authenticate.');
-  const path = (query.get('secretPath') ?? '/').slice(1);
-  const folder = { project: query.get('workspaceSlug') ?? '', environment: query.get('environment') ?? '', path };
-  if (folder.project !== holder.project)
-    return refusal(403, 'PermissionDenied', 'You are not a member of this project');
-  if (!kms.valuesIn(folder)) return refusal(404, 'NotFound', 'Folder not found');
-  const imports = (query.get('include_imports') === 'true' ? (kms.imports.get(path) ?? []) : []).map((source) => ({
-    secretPath: `/${source.path}`,
-    environment: source.environment,
-    secrets: entries(kms, holder, source),
-  }));
-  return [200, { secrets: entries(kms, holder, folder), imports }];
+  if (!holder) return { refused: refusal(403, 'TokenError', 'Your token has expired. Please re-authenticate.') };
+  const [scope, ...more] = holder.scopes ?? [];
+  const isFixed = scope && more.length === 0 && !scope.secretPath.includes('*');
+  const { environment, secretPath = '/' } = isFixed ? scope : given;
+  if (!environment) return { refused: refusal(400, 'BadRequest', 'Missing project id or environment') };
+  const isInScope =
+    holder.scopes?.some(
+      (each) =>
+        each.environment === environment && `${secretPath}/`.startsWith(`${each.secretPath.replace('/**', '')}/`),
+    ) ?? true;
+  const isMember =
+    isFixed || given.workspaceSlug === holder.project || given.workspaceId === projectIdOf(holder.project);
+  if (!isMember || !isInScope) return { refused: refusal(403, 'PermissionDenied', 'You are not allowed there') };
+  const folder = { project: holder.project, environment, path: secretPath.slice(1) };
+  return kms.valuesIn(folder) ? [holder, folder] : { refused: refusal(404, 'NotFound', 'Folder not found') };
+}
+
+function list(kms: KmsStandIn, { bearer, query }: Call): Answer {
+  const found = folderFor(kms, bearer, Object.fromEntries(query));
+  if ('refused' in found) return found.refused;
+  const [holder, folder] = found;
+  const imports = (query.get('include_imports') === 'true' ? (kms.imports.get(folder.path) ?? []) : []).map(
+    (source) => ({
+      secretPath: `/${source.path}`,
+      environment: source.environment,
+      secrets: entries(kms, holder, source),
+    }),
+  );
+  const folders = query.get('recursive') === 'true' ? kms.subtree(folder) : [folder];
+  const secrets = folders.flatMap((each) =>
+    entries(kms, holder, each).map((entry) => ({ ...entry, secretPath: `/${each.path}` })),
+  );
+  return [200, { secrets, imports }];
+}
+
+function change(kms: KmsStandIn, { method, bearer, body }: Call, name: string): Answer {
+  const given = JSON.parse(body || '{}') as Record<string, string>;
+  const found = folderFor(kms, bearer, given);
+  if ('refused' in found) return found.refused;
+  const [holder, folder] = found;
+  if (holder.readOnly?.includes(name)) return refusal(403, 'PermissionDenied', 'You are not allowed to edit secrets');
+  const exists = kms.valuesIn(folder)?.has(name);
+  if (method === 'POST' && exists) return refusal(400, 'BadRequest', 'Secret already exists');
+  if (method !== 'POST' && !exists) return refusal(404, 'NotFound', 'Secret not found');
+  if (kms.approvals?.push(name)) return [200, { approval: { id: randomUUID(), status: 'open' } }];
+  const { secretValue = '' } = given;
+  if (method === 'DELETE') kms.valuesIn(folder)?.delete(name);
+  else kms.put(folder, { [name]: secretValue.trim() + (secretValue.endsWith('\n') ? '\n' : '') });
+  return [200, { secret: { secretKey: name } }];
 }
 
 function entries(kms: KmsStandIn, holder: Holder, folder: Folder): object[] {

@@ -12,9 +12,10 @@ export function nativeRoutes(kms: KmsStandIn, call: Call): Answer {
   if (method === 'GET' && path === '/v1/kms/health') return [200, HEALTH[dialect]];
   if (method === 'POST' && path === '/v1/kms/auth/login') return logIn(kms, call);
 
-  const [, org, tail] = /^\/v1\/kms(?:\/orgs\/([^/]+))?\/secrets\/(.+)$/.exec(path) ?? [];
+  const [route, org, tail] = /^\/v1\/kms(?:\/orgs\/([^/]+))?\/secrets(?:\/(.+))?$/.exec(path) ?? [];
   const hasRoute = dialect === 'lux' || (dialect === 'hanzo-kms') === (org !== undefined);
-  if (method === 'GET' && tail !== undefined && hasRoute) return read(kms, call, org, decodeURIComponent(tail));
+  const methods = tail === undefined ? ['POST'] : ['GET', 'DELETE', ...(dialect === 'hanzo-kms' ? ['PATCH'] : [])];
+  if (route && hasRoute && methods.includes(method)) return onValue(kms, call, org, tail && decodeURIComponent(tail));
   // On this server the org-less route reads its own environment variables.
   if (dialect === 'hanzo-kms' && tail?.includes('/') === false)
     return [200, { secret: { secretValue: 'from the environment' } }];
@@ -30,22 +31,44 @@ function logIn(kms: KmsStandIn, { body }: Call): Answer {
   return [200, { accessToken, expiresIn: isCloud ? kms.tokenLifetimeSeconds : 86_400, tokenType: 'Bearer' }];
 }
 
-function read(kms: KmsStandIn, { bearer, query }: Call, org: string | undefined, tail: string): Answer {
+function onValue(kms: KmsStandIn, call: Call, org: string | undefined, tail: string | undefined): Answer {
   const { dialect } = kms;
+  const { method, bearer, query } = call;
   const holder = kms.holderOf(bearer);
   if (!holder) return [dialect === 'hanzo-cloud' ? 403 : 401, { message: 'invalid token' }];
-  const segments = tail.split('/');
+  const body = JSON.parse(call.body || '{}');
+  const segments = (tail ?? [body.path, body.name].filter(Boolean).join('/')).split('/');
   const name = segments.at(-1) ?? '';
   if (dialect === 'hanzo-kms' && (segments.length < 2 || !segments.every((segment) => /^[\w.-]+$/.test(segment)))) {
     return [400, { message: 'path and name required' }];
   }
-  if ((org ?? holder.project) !== holder.project || holder.denied?.includes(name))
-    return [403, { message: 'forbidden' }];
-  const env = query.get('env') || 'default';
-  const value = kms
-    .valuesIn({ project: holder.project, environment: env, path: segments.slice(0, -1).join('/') })
-    ?.get(name);
-  if (value === undefined) return [404, { message: 'not found' }];
-  if (dialect === 'hanzo-cloud') return [200, { env, name, value }];
-  return [200, dialect === 'lux' ? { secret: { value } } : { secret: { value }, version: 1 }];
+  const isForbidden = holder.denied?.includes(name) || (method !== 'GET' && holder.readOnly?.includes(name));
+  if ((org ?? holder.project) !== holder.project || isForbidden) return [403, { message: 'forbidden' }];
+  const env = call.body ? body.env : query.get('env') || 'default';
+  if (!env || (dialect === 'hanzo-cloud' && body.value === '')) return [400, { message: 'env and value required' }];
+  const folder = { project: holder.project, environment: env, path: segments.slice(0, -1).join('/') };
+  const value = kms.valuesIn(folder)?.get(name);
+  const version = kms.versionOf(folder, name);
+  if (method !== 'POST' && value === undefined) return [404, { message: 'not found' }];
+
+  if (method === 'GET') {
+    if (dialect === 'hanzo-cloud') return [200, { env, name, value }];
+    return [200, dialect === 'lux' ? { secret: { value } } : { secret: { value }, version }];
+  }
+  if (method === 'DELETE') {
+    kms.valuesIn(folder)?.delete(name);
+    return [200, dialect === 'hanzo-cloud' ? { deleted: true, env, name } : { ok: true }];
+  }
+  if (method === 'PATCH') {
+    if (call.ifMatch === undefined && body.version === undefined) return [428, { message: 'version required' }];
+    if (Number(call.ifMatch) !== body.version) return [400, { message: 'If-Match and version differ' }];
+    if (body.version !== version)
+      return [409, { message: 'version mismatch', currentVersion: version, expectedVersion: body.version }];
+  }
+  kms.put(folder, { [name]: body.value });
+  if (dialect === 'hanzo-cloud') return [200, { env, name, stored: true }];
+  return [
+    method === 'PATCH' ? 200 : 201,
+    { ok: true, ...(dialect === 'hanzo-kms' && { version: kms.versionOf(folder, name) }) },
+  ];
 }

@@ -21,11 +21,15 @@ export interface Holder {
   project: string;
   /** Names that it may not read. */
   denied?: string[];
+  /** Names that it may read and not write. */
+  readOnly?: string[];
+  /** Infisical only: a service token's folders. A path may end in `/**`. */
+  scopes?: { environment: string; secretPath: string }[];
 }
 
 export interface MachineIdentity {
   project: string;
-  route: 'aws-auth' | 'gcp-auth' | 'azure-auth';
+  route: 'aws-auth' | 'gcp-auth' | 'azure-auth' | 'kubernetes-auth';
   /** The ARN, e-mail address or object id that may log in. */
   principal: string;
   /** Gives the principal that a login body proves, or throws. */
@@ -39,24 +43,34 @@ export interface Call {
   query: URLSearchParams;
   bearer: string | undefined;
   body: string;
-  purpose: 'probe' | 'login' | 'read';
+  ifMatch: string | undefined;
+  purpose: 'probe' | 'login' | 'read' | 'write';
 }
 
 /** An object is sent as JSON, and text as it is. */
 export type Answer = [status: number, body: object | string, headers?: Record<string, string>];
 
-/** Our own imitation of the four KMS servers: their health, login and read routes, with their errors and limits. */
+/** Our own imitation of the four KMS servers: their health, login, read and write routes, with their errors and limits. */
 export class KmsStandIn {
   readonly dialect: Dialect;
   calls: Call[] = [];
   tokenLifetimeSeconds = 3600;
   clock: () => number = Date.now;
+  /** Runs before the call takes effect. It may delay the call, or answer in its place. */
+  before: ((call: Call) => Promise<Answer | void> | Answer | void) | undefined;
   /** Runs once the true answer is known, and may delay or replace it. */
   tamper: ((call: Call, response: ServerResponse) => Promise<Answer | void> | Answer | void) | undefined;
   /** Infisical only: the identities that log in with a cloud's proof, by id. */
   readonly machineIdentities = new Map<string, MachineIdentity>();
   /** Infisical only: the folders that each folder imports, by path. */
   readonly imports = new Map<string, Folder[]>();
+  /** Infisical only: bearers that need no login, with the route that describes each. */
+  readonly standingTokens = new Map<string, Holder & { route: 'service-token' | 'service-accounts' }>();
+  /** Infisical only: when set, a write is only added to this list. */
+  approvals: string[] | undefined;
+  /** Infisical only: today's servers have no routes for service accounts. */
+  hasServiceAccounts = false;
+  readonly #versions = new Map<string, number>();
   readonly #server: http.Server;
   readonly #scheme: string;
   readonly #values = new Map<string, Map<string, string>>();
@@ -98,7 +112,25 @@ export class KmsStandIn {
   }
 
   put(folder: Folder, values: Record<string, string>): void {
-    this.#values.set(this.#keyOf(folder), new Map([...(this.valuesIn(folder) ?? []), ...Object.entries(values)]));
+    const stored = this.valuesIn(folder) ?? new Map<string, string>();
+    this.#values.set(this.#keyOf(folder), stored);
+    for (const [name, value] of Object.entries(values)) {
+      this.#versions.set(this.#keyOf(folder) + name, stored.has(name) ? this.versionOf(folder, name) + 1 : 1);
+      stored.set(name, value);
+    }
+  }
+
+  versionOf(folder: Folder, name: string): number {
+    return this.#versions.get(this.#keyOf(folder) + name) ?? 0;
+  }
+
+  /** The folder and those below it, parents first. */
+  subtree({ project, environment, path }: Folder): Folder[] {
+    const paths = [...this.#values.keys()].map((key) => (JSON.parse(key) as string[])[2] ?? '');
+    return [...new Set(paths)]
+      .filter((each) => path === '' || `${each}/`.startsWith(`${path}/`))
+      .toSorted()
+      .map((each) => ({ project, environment, path: each }));
   }
 
   valuesIn(folder: Folder): Map<string, string> | undefined {
@@ -132,7 +164,9 @@ export class KmsStandIn {
 
   holderOf(bearer = ''): Holder | undefined {
     const token = this.#tokens.get(bearer);
-    return token && token.expiresMs > this.clock() ? token.identity : undefined;
+    return token && token.expiresMs > this.clock()
+      ? token.identity
+      : this.standingTokens.get(bearer.split('.', 3).join('.'));
   }
 
   /** Counts this login, and gives the number within the last minute. */
@@ -154,10 +188,18 @@ export class KmsStandIn {
       query: new URLSearchParams(query),
       bearer: request.headers.authorization?.replace(/^Bearer /, ''),
       body: request.method === 'GET' ? '' : await text(request),
-      purpose: path.endsWith('/login') ? 'login' : path.includes('/secrets') ? 'read' : 'probe',
+      ifMatch: request.headers['if-match'],
+      purpose: /\/login$|\/v2\/service-/.test(path)
+        ? 'login'
+        : !path.includes('/secrets')
+          ? 'probe'
+          : request.method === 'GET'
+            ? 'read'
+            : 'write',
     };
     this.calls.push(call);
-    const truth = await (this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes)(this, call);
+    const routes = this.dialect === 'infisical' ? infisicalRoutes : nativeRoutes;
+    const truth = (await this.before?.(call)) ?? (await routes(this, call));
     const [status, body, headers] = (await this.tamper?.(call, response)) ?? truth;
     if (response.headersSent) return;
     const isText = typeof body === 'string';

@@ -21,7 +21,10 @@ export function hostContract(world: World, start: () => Promise<Omit<Platform, '
     const first = await post(host, eventFor(world.ref()));
     const { uid, resourceVersion } = (await world.get(world.secretRef())).metadata;
     expect(await world.data()).toEqual(VALUES);
-    expect(first).toMatchObject({ status: 200, json: { results: [{ written: [{ uid, resourceVersion }] }] } });
+    expect(first).toMatchObject({
+      status: 200,
+      json: { results: [{ written: expect.arrayContaining([{ uid, resourceVersion }]) }] },
+    });
 
     world.forgetTraffic();
     await post(host, eventFor(world.ref()));

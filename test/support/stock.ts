@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from '../../scripts/local-cluster/operator.ts';
+import { KMS_PLURALS, ROOT } from '../../scripts/local-cluster/operator.ts';
 
 /** Upstream's own CRDs and examples are not in this repository. Tests that need them skip without this folder. */
 export const STOCK_KMS = join(ROOT, '..', 'shared', 'upstream', 'kms');
-export const STOCK_CRD = join(STOCK_KMS, 'kms.hanzo.ai_kmssecrets.yaml');
-export const hasStock = existsSync(STOCK_CRD);
+export const STOCK_CRDS = KMS_PLURALS.map((plural) => join(STOCK_KMS, `kms.hanzo.ai_${plural}.yaml`));
+export const hasStock = existsSync(STOCK_KMS);

@@ -1,10 +1,11 @@
 import { dump } from 'js-yaml';
 import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
 import { ControlPlane } from '../../scripts/local-cluster/control-plane.ts';
-import { install, OUR_CRD, type Accounts } from '../../scripts/local-cluster/operator.ts';
+import { install, OUR_CRDS, type Accounts } from '../../scripts/local-cluster/operator.ts';
 import { createApp, type Engine } from '../../shared/app/app.ts';
 import { connect } from '../../shared/cluster/connection.ts';
 import { loadKubeConfig } from '../../shared/cluster/kubeconfig.ts';
+import { refOf } from '../../shared/cluster/objects.ts';
 import {
   collectionPath,
   CONFIG_MAP,
@@ -15,14 +16,18 @@ import {
   refTo,
   SECRET,
   type Ref,
+  type Resource,
 } from '../../shared/cluster/resources.ts';
 import { LAST_VALID_SETTINGS, SETTINGS, TICK_LEASE } from '../../shared/engine/system-objects.ts';
+import { CLUSTER_GENERATOR } from '../../shared/kinds/kms-push-secret/generators.ts';
+import { KMS_PUSH_SECRET } from '../../shared/kinds/kms-push-secret/spec.ts';
+import { KMS_SECRET } from '../../shared/kinds/kms-secret/spec.ts';
 import { CHANGED, DUE, type EventType, type LookEvent, type WorkItem } from '../../shared/wire/protocol.ts';
 import { Sky } from '../stand-ins/clouds/sky.ts';
 import { KmsStandIn, type Dialect } from '../stand-ins/kms.ts';
 import { ApiProxy } from './api-proxy.ts';
 
-export const KMS_SECRET = { apiVersion: 'kms.hanzo.ai/v1', kind: 'KMSSecret', plural: 'kmssecrets' };
+export { KMS_SECRET };
 export const FOLDER = { project: 'acme', environment: 'prod', path: 'app' };
 export const LOGIN = { clientId: 'client-1', clientSecret: 'planted-client-secret' };
 export const VALUES = { USER: 'planted-user', PASSWORD: 'planted-password' };
@@ -80,7 +85,7 @@ export class World {
   #namespaces = 0;
   #standIns: KmsStandIn[] = [];
 
-  constructor({ crds = [OUR_CRD], clouds = false, installer }: WorldOptions = {}) {
+  constructor({ crds = OUR_CRDS, clouds = false, installer }: WorldOptions = {}) {
     beforeAll(async () => {
       if (clouds) this.sky = await Sky.start();
       this.plane = await ControlPlane.start(this.sky?.tokenReviewer);
@@ -106,11 +111,19 @@ export class World {
       this.proxy.intercept = undefined;
       if (this.sky) this.sky.internet.intercept = undefined;
       await Promise.all(this.#standIns.splice(0).map((kms) => kms.stop()));
-      const { items } = await this.admin.request<any>('GET', collectionPath(KMS_SECRET, undefined));
-      const namespaces = new Set<string>(items.map((item: any) => item.metadata.namespace));
-      for (const namespace of namespaces) await this.admin.request('DELETE', collectionPath(KMS_SECRET, namespace));
+      for (const resource of [KMS_SECRET, KMS_PUSH_SECRET, CLUSTER_GENERATOR]) await this.#removeAll(resource);
       for (const ref of [SETTINGS, LAST_VALID_SETTINGS, TICK_LEASE]) if (await this.get(ref)) await this.delete(ref);
     });
+  }
+
+  async #removeAll(resource: Resource): Promise<void> {
+    const { items } = await this.admin.request<any>('GET', collectionPath(resource, undefined));
+    for (const namespace of new Set<string>(items.map((item: any) => item.metadata.namespace))) {
+      const left = await this.admin.request<any>('DELETE', collectionPath(resource, namespace));
+      for (const item of left.items.filter(({ metadata }: any) => metadata.finalizers)) {
+        await this.patch(refOf(resource, item), { metadata: { finalizers: null } });
+      }
+    }
   }
 
   get admin() {

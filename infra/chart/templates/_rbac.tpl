@@ -14,7 +14,7 @@ kind: ClusterRole
 metadata:
   name: {{ .name }}
   labels: {{- include "keyferry.labels" .root | nindent 4 }}
-rules: {{- trim .rules | nindent 2 }}
+rules: {{- trim .rules | splitList "\n" | uniq | join "\n" | nindent 2 }}
 {{- range contains "*" (join "" .namespaces) | ternary (list "") .namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -33,18 +33,24 @@ subjects: {{- toYaml $.subjects | nindent 2 }}
 
 {{- define "keyferry.rules.objects" }}
 {{- range .kinds }}
-{{- /* patch is for the failure mark. Some clusters demand the last rule of whoever sets blockOwnerDeletion. */}}
+{{- /* patch is for the failure mark, the ledger and the finalizer. Some clusters demand the last rule of whoever sets blockOwnerDeletion. */}}
 {{- include "keyferry.rule" (list .group .plural "get list patch") }}
 {{- include "keyferry.rule" (list .group (printf "%s/status %s/finalizers" .plural .plural) "update") }}
 {{- end }}
 {{- if .kinds }}
 {{- include "keyferry.rule" (list "" "secrets configmaps" "get list create patch") }}
 {{- include "keyferry.rule" (list "" "events" "create") }}
+{{- include "keyferry.rules.tokens" . }}
 {{- end }}
 {{- end }}
 
+{{- define "keyferry.rules.tokens" }}
+{{- include "keyferry.rule" (list "" "serviceaccounts" "get") }}
+{{- if .requestTokens }}{{ include "keyferry.rule" (list "" "serviceaccounts/token" "create") }}{{ end }}
+{{- end }}
+
 {{- define "keyferry.rules.granted" }}
-{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets configmaps" "get create patch") }}{{ end }}
+{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets configmaps" "get create patch") }}{{ include "keyferry.rules.tokens" . }}{{ end }}
 {{- end }}
 
 {{- define "keyferry.rules.state" }}
@@ -61,8 +67,13 @@ subjects: {{- toYaml $.subjects | nindent 2 }}
 {{- $namespaces := list "" "namespaces" .namespaceVerbs }}
 {{- include "keyferry.rule" (contains "*" (join "" .names) | ternary $namespaces (append $namespaces .names)) }}
 {{- range .kinds }}
-{{- with .sharedConfigMaps }}{{ include "keyferry.rule" (list "" "configmaps" $.configMapVerbs .) }}{{ end }}
-{{- if $.leases }}{{ include "keyferry.rule" (list "coordination.k8s.io" "leases" "list" (list .predecessorLease)) }}{{ end }}
+{{- with .sharedConfigMaps }}{{ include "keyferry.rule" (list "" "configmaps" $.sharedVerbs .) }}{{ end }}
+{{- $group := .group }}
+{{- range .sharedPlurals }}{{ include "keyferry.rule" (list $group . $.sharedVerbs) }}{{ end }}
+{{- if $.predecessors }}
+{{- include "keyferry.rule" (list "coordination.k8s.io" "leases" "list" (list .predecessorLease)) }}
+{{- with .predecessorNamespace }}{{ include "keyferry.rule" (list "" "namespaces" "get" (list .)) }}{{ end }}
+{{- end }}
 {{- end }}
 {{- end }}
 

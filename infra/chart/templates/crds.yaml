@@ -1,6 +1,8 @@
 {{- if .Values.installCrds }}
-{{- range include "keyferry.kinds" . | fromYaml }}
-{{- $crd := include "keyferry.built" (list $ (printf "files/crds/%s.yaml" .plural)) | fromYaml }}
+{{- $plurals := list }}
+{{- range include "keyferry.kinds" . | fromYaml }}{{ $plurals = concat $plurals (list .plural) (.sharedPlurals | default list) }}{{ end }}
+{{- range $plurals }}
+{{- $crd := include "keyferry.built" (list $ (printf "files/crds/%s.yaml" .)) | fromYaml }}
 {{- if include "keyferry.isOurs" (list $ $crd.apiVersion $crd.kind $crd.metadata.name) }}
 {{- $_ := set $crd.metadata "annotations" (include "keyferry.keep" $ | fromYaml) }}
 ---

@@ -24,15 +24,25 @@
 {{- if $kinds }}
 {{- $resources := list }}
 {{- range $kinds }}{{ $resources = append $resources (list .group .plural) }}{{ end }}
-{{- $isMark := "key == 'keyferry.dev/failing'" }}
+{{- $finalizers := list }}
+{{- range $kinds }}{{ with .finalizer }}{{ $finalizers = append $finalizers . }}{{ end }}{{ end }}
+{{- $otherFinalizers := printf ".metadata.?finalizers.orValue([]).filter(name, !(name in %s))" (concat (list "") $finalizers | toJson) }}
+{{- $isMark := "key in ['keyferry.dev/failing', 'keyferry.dev/ledger']" }}
 {{- include "keyferry.policy" (dict "root" . "name" "objects" "rules" $resources "validations" (list
-  (list "On a custom resource, keyferry may change only the status and its failure mark." $isUpdate
+  (list "On a custom resource, keyferry may change only the status, its own marks and its finalizer." $isUpdate
     (include "keyferry.unchanged" (list "" "key == 'metadata'"))
-    (include "keyferry.unchanged" (list "metadata" (print $bookkeeping " || key in ['labels', 'annotations']")))
+    (include "keyferry.unchanged" (list "metadata" (print $bookkeeping " || key in ['labels', 'annotations', 'finalizers']")))
+    (printf "object%s == oldObject%s" $otherFinalizers $otherFinalizers)
     (include "keyferry.unchanged" (list "metadata.labels" $isMark))
     (include "keyferry.unchanged" (list "metadata.annotations" $isMark)))
 )) }}
 {{- end }}
+
+{{- $tokens := list (list $reachMessage $inReach) (list "keyferry asks only for tokens of ten minutes." "object.spec.expirationSeconds <= 600") }}
+{{- if not $grantsTokens }}
+{{- $tokens = append $tokens (list "No grant lets keyferry ask for a token in a system namespace." (printf "request.namespace != 'kube-system' && !(%s)" $inSystem)) }}
+{{- end }}
+{{- include "keyferry.policy" (dict "root" . "name" "tokens" "rules" (list (list "" "serviceaccounts/token")) "validations" $tokens) }}
 
 {{- $isStamp := `key.matches('^(keyferry[.]dev/restarted|kms[.]hanzo[.]ai/managed-secret[.]|certificates[.]quorate[.]internal/[0-9a-f]{32}$|reloader[.]stakater[.]com/last-reloaded-from$)')` }}
 {{- include "keyferry.policy" (dict "root" . "name" "workloads" "rules" (list (list "apps" "deployments" "statefulsets" "daemonsets")) "validations" (list

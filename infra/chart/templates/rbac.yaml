@@ -22,12 +22,12 @@
   (list "function-objects" $function $included "objects" dict)
   (list "function-granted" $function $granted "granted" dict)
   (list "function-state" $function (list $system) "state" dict)
-  (list "function-cluster" $function (list "*") "cluster" (dict "names" $names "namespaceVerbs" "get list" "configMapVerbs" "get" "leases" true))
+  (list "function-cluster" $function (list "*") "cluster" (dict "names" $names "namespaceVerbs" "get list" "sharedVerbs" "get" "predecessors" true))
   (list "forwarder-objects" $pod $included "watches" dict)
   (list "forwarder-settings" $pod (list $system) "watchSettings" dict)
-  (list "forwarder-cluster" $pod (list "*") "cluster" (dict "names" (prepend $included $system | uniq) "namespaceVerbs" "list watch" "configMapVerbs" "list watch"))
+  (list "forwarder-cluster" $pod (list "*") "cluster" (dict "names" (prepend $included $system | uniq) "namespaceVerbs" "list watch" "sharedVerbs" "list watch"))
 }}
 {{- range $roles }}
-{{- $rules := include (print "keyferry.rules." (index . 3)) (merge (dict "kinds" $kinds) (index . 4)) }}
+{{- $rules := include (print "keyferry.rules." (index . 3)) (merge (dict "kinds" $kinds "requestTokens" $.Values.requestTokens) (index . 4)) }}
 {{- include "keyferry.role" (dict "root" $ "name" (print "keyferry-" (index . 0)) "subjects" (index . 1) "namespaces" (index . 2) "rules" $rules) }}
 {{- end }}

@@ -1,21 +1,16 @@
 import { Failure } from '../../base/failure.ts';
 import { matchesAny, quote } from '../../base/text.ts';
-import { describe, isNamespaceName, isObjectName, type Ref } from '../../cluster/resources.ts';
-import type { Target } from '../kind.ts';
+import { describe, isNamespaceName, isObjectName, TOKEN_TYPE, type Ref } from '../../cluster/resources.ts';
+import type { Target } from '../effects.ts';
 import { SYSTEM_NAMESPACE } from '../system-objects.ts';
 import type { Settings } from './schema.ts';
 
-const TOKEN_TYPE = 'kubernetes.io/service-account-token';
+// Their ServiceAccounts can do almost anything.
+const GUARDED_NAMESPACES = ['kube-system', SYSTEM_NAMESPACE.name];
 
 /** Refuses unless an object in namespace `from` may read and write `ref`. */
 export function checkReach(settings: Settings, from: string, ref: Ref): void {
-  if (!isNamespaceName(ref.namespace) || !isObjectName(ref.name)) {
-    const name = quote(`${ref.namespace}/${ref.name}`);
-    throw new Failure(
-      'InvalidSpec',
-      `${name} is not a valid ${ref.kind} name. Use lower-case letters, digits and "-".`,
-    );
-  }
+  checkName(ref, isNamespaceName(ref.namespace));
   if (ref.namespace === from) return;
   const refuse = (remedy: string): Failure =>
     new Failure('NotGranted', `${describe(ref)} is outside namespace ${from}. ${remedy} in the keyferry settings.`);
@@ -27,6 +22,27 @@ export function checkReach(settings: Settings, from: string, ref: Ref): void {
   }
 }
 
+export function checkName({ kind, namespace, name }: Ref, isNamespaceValid: boolean): void {
+  if (isNamespaceValid && isObjectName(name)) return;
+  const quoted = quote(namespace ? `${namespace}/${name}` : name);
+  throw new Failure('InvalidSpec', `${quoted} is not a valid ${kind} name. Use lower-case letters, digits and "-".`);
+}
+
+/** Refuses unless an object in namespace `from` may have a token made for this ServiceAccount. */
+export function checkTokenRequest(settings: Settings, from: string, account: Ref): void {
+  checkReach(settings, from, account);
+  if (account.namespace === from && !GUARDED_NAMESPACES.includes(from)) return;
+  checkTokenGrant(settings, from, `${describe(account)} would be given a token.`);
+}
+
+function checkTokenGrant(settings: Settings, from: string, what: string): void {
+  if (grantsFor(settings, from).some((grant) => grant.serviceAccountTokens)) return;
+  throw new Failure(
+    'NotGranted',
+    `${what} To allow it, add {from: [${from}], serviceAccountTokens: true} to grants in the keyferry settings.`,
+  );
+}
+
 export function checkTarget(settings: Settings, from: string, { ref, secretType, owned }: Target): void {
   checkReach(settings, from, ref);
   if (owned && ref.namespace !== from) {
@@ -34,12 +50,7 @@ export function checkTarget(settings: Settings, from: string, { ref, secretType,
     throw new Failure('InvalidSpec', message);
   }
   // Kubernetes fills such a Secret with a token for any ServiceAccount that it names.
-  if (secretType === TOKEN_TYPE && !grantsFor(settings, from).some((grant) => grant.serviceAccountTokens)) {
-    throw new Failure(
-      'NotGranted',
-      `${describe(ref)} would have type ${TOKEN_TYPE}. To allow it, add {from: [${from}], serviceAccountTokens: true} to grants in the keyferry settings.`,
-    );
-  }
+  if (secretType === TOKEN_TYPE) checkTokenGrant(settings, from, `${describe(ref)} would have type ${TOKEN_TYPE}.`);
 }
 
 /** Whether objects of other namespaces may refer to something in this one. */

@@ -4,9 +4,9 @@ import { Failure } from '../../base/failure.ts';
 import type { Fields } from '../../cluster/client.ts';
 import { ownerKey } from '../../cluster/objects.ts';
 import { describe, keyOf, type Ref } from '../../cluster/resources.ts';
-import { MANAGED, OWNER, STAMP } from '../../wire/markers.ts';
+import { KEPT, MANAGED, OWNER, STAMP } from '../../wire/markers.ts';
 import type { DigestKey } from '../digest-key.ts';
-import type { Target } from '../kind.ts';
+import type { Target } from '../effects.ts';
 import type { LiveTarget } from './live-target.ts';
 import { PAYLOAD_FIELDS, payloadDigest, type Payload } from './payload.ts';
 import type { Stamp } from './stamp.ts';
@@ -17,6 +17,8 @@ export interface Author {
   owner: Ref;
   ownerUid: string;
   inputsDigest: string;
+  /** The data is made once. */
+  keeps?: boolean;
 }
 
 /** A create, or with a resource version a merge patch. */
@@ -35,10 +37,11 @@ export function difference(
   target: Target,
   live: LiveTarget | undefined,
   payload: Payload | undefined,
+  rendered = live?.stamp?.rendered ?? {},
 ): TargetWrite | undefined {
   const { ref } = target;
   const dataDigest = payload ? payloadDigest(author.key, ref, payload) : (live?.dataDigest ?? '');
-  const { labels, annotations } = wantedMetadata(author, target, live, dataDigest);
+  const { labels, annotations } = wantedMetadata(author, target, live, dataDigest, rendered);
   const ownerReferences = wantedOwners(author, target, live?.metadata.ownerReferences ?? []);
   if (!live) {
     const fields = { metadata: { labels, annotations, ownerReferences }, type: target.secretType, ...payload };
@@ -65,10 +68,11 @@ export function difference(
 }
 
 function wantedMetadata(
-  { key, owner, inputsDigest }: Author,
+  { key, owner, inputsDigest, keeps }: Author,
   target: Target,
   live: LiveTarget | undefined,
   dataDigest: string,
+  rendered: Entries,
 ): { labels: Entries; annotations: Entries } {
   const labels = copyable(target.labels);
   const annotations = copyable(target.annotations);
@@ -79,6 +83,7 @@ function wantedMetadata(
     data: dataDigest,
     labels: Object.keys(labels).toSorted(),
     annotations: Object.keys(annotations).toSorted(),
+    rendered: Object.keys(rendered).length > 0 ? rendered : undefined,
   };
   if (target.versionAnnotation) {
     // A new version restarts workloads, so a takeover, a new digest key and a repair all keep the old one.
@@ -87,7 +92,7 @@ function wantedMetadata(
     annotations[target.versionAnnotation] = kept ?? `${key.id}-${dataDigest}`;
   }
   return {
-    labels: { ...labels, [MANAGED]: 'true' },
+    labels: { ...labels, [MANAGED]: 'true', ...(keeps && { [KEPT]: 'true' }) },
     annotations: { ...annotations, [OWNER]: keyOf(owner), [STAMP]: JSON.stringify(stamp) },
   };
 }

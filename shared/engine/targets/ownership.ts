@@ -2,8 +2,9 @@ import { Failure } from '../../base/failure.ts';
 import { quote } from '../../base/text.ts';
 import { ownerKey, type CustomObject, type Metadata } from '../../cluster/objects.ts';
 import { describe, isNamespaceName, isObjectName, keyOf, refTo, type Ref } from '../../cluster/resources.ts';
-import { ADOPT, isMarked, OWNER } from '../../wire/markers.ts';
-import type { Kind, Target } from '../kind.ts';
+import { ADOPT, isMarked, KEPT, OWNER } from '../../wire/markers.ts';
+import type { Target } from '../effects.ts';
+import type { Kind } from '../kind.ts';
 import type { LiveTarget } from './live-target.ts';
 
 export interface Claim {
@@ -18,6 +19,12 @@ export interface Claim {
 export async function checkClaim(claim: Claim, target: Target, live: LiveTarget): Promise<void> {
   const { ref, secretType } = target;
   const { metadata } = live;
+  if (metadata.labels?.[KEPT]) {
+    throw new Failure(
+      'TargetNotOurs',
+      `${describe(ref)} holds a generated value that cannot be made again. Choose another target, or delete it.`,
+    );
+  }
   if (metadata.annotations?.[OWNER] !== keyOf(claim.owner)) {
     const rival = await rivalFor(claim, ref, metadata);
     if (rival) {

@@ -13,6 +13,8 @@ const stampSchema = z.object({
   /** The keys that we copied, so that we remove those and no others. */
   labels: z.array(z.string()),
   annotations: z.array(z.string()),
+  /** For each key that a random template made, a digest of the template, its inputs and its output. */
+  rendered: z.record(z.string(), z.string()).optional(),
 });
 
 /** What we remember of a target, kept on the target. */

@@ -2,7 +2,8 @@ import { parseBase64 } from '../../base/base64.ts';
 import { Failure } from '../../base/failure.ts';
 import { quote } from '../../base/text.ts';
 import { checkName } from '../../sources/kms/address.ts';
-import { invalid } from './spec.ts';
+import type { Stored } from '../../sources/kms/session.ts';
+import { invalid } from '../kms-common/spec.ts';
 
 const BASE64_SUFFIX = '.b64';
 
@@ -10,20 +11,25 @@ const BASE64_SUFFIX = '.b64';
 export function checkKeys(keys: string[] = []): string[] {
   const names = new Set(keys);
   if (names.size === 0) throw invalid('secretsScope.keys is empty. List the values to sync.');
-  for (const name of names) {
-    checkName('The key', name, 128);
-    if (names.has(name + BASE64_SUFFIX)) {
-      throw invalid(`The keys ${quote(name)} and ${quote(name + BASE64_SUFFIX)} would get the same name. Keep one.`);
-    }
-  }
+  for (const name of names) checkName('The key', name, 128);
+  checkDistinct(names);
   return [...names];
 }
 
+function checkDistinct(names: ReadonlySet<string>): void {
+  const name = [...names].find((each) => names.has(each + BASE64_SUFFIX));
+  if (name === undefined) return;
+  throw invalid(`The keys ${quote(name)} and ${quote(name + BASE64_SUFFIX)} would get the same name. Keep one.`);
+}
+
 /** A value stored as `X.b64` arrives decoded, as `X`. */
-export function project(values: ReadonlyMap<string, Buffer>): Map<string, Buffer> {
+export function project(values: ReadonlyMap<string, Stored>): Map<string, Stored> {
+  checkDistinct(new Set(values.keys()));
   return new Map(
-    [...values].map(([name, value]) =>
-      name.endsWith(BASE64_SUFFIX) ? [name.slice(0, -BASE64_SUFFIX.length), decode(name, value)] : [name, value],
+    [...values].map(([name, stored]) =>
+      name.endsWith(BASE64_SUFFIX)
+        ? [name.slice(0, -BASE64_SUFFIX.length), { ...stored, value: decode(name, stored.value) }]
+        : [name, stored],
     ),
   );
 }

@@ -1,59 +1,74 @@
 import { matchesAny } from '../../base/text.ts';
 import { SECOND_MS } from '../../base/time.ts';
-import { CONFIG_MAP, SECRET } from '../../cluster/resources.ts';
+import type { Metadata } from '../../cluster/objects.ts';
+import { CONFIG_MAP, keyOf, SECRET } from '../../cluster/resources.ts';
 import { healthFromReady } from '../../engine/conditions.ts';
-import type { Kind, Target } from '../../engine/kind.ts';
-import { parseFolder } from '../../sources/kms/address.ts';
+import type { Target } from '../../engine/effects.ts';
+import type { Kind } from '../../engine/kind.ts';
 import type { KmsSource } from '../../sources/kms/source.ts';
-import { checkKeys, project } from './keys.ts';
-import { KMS_CONFIG, resolveServer } from './server.ts';
-import { KMS_SETTINGS } from './settings.ts';
-import { checkSpec, declaredTargets, secretRef, type KmsSecret } from './spec.ts';
+import { contentOf, type TemplateSpec } from '../kms-common/content.ts';
+import { chosenLogin } from '../kms-common/logins.ts';
+import { mnemonicKeepsake, mnemonicRefs } from '../kms-common/mnemonic.ts';
+import { KMS_CONFIG, resolveServer, serverInputs } from '../kms-common/server.ts';
+import { KMS_SETTINGS } from '../kms-common/settings.ts';
+import { HANZO_OPERATOR, VERSION_ANNOTATION } from '../kms-common/spec.ts';
+import { project } from './keys.ts';
+import { readerFor } from './scope.ts';
+import { checkSpec, declaredTargets, KMS_SECRET, type KmsSecret } from './spec.ts';
 import { kmsSecretStatus } from './status.ts';
+import { upstreamVersion } from './upstream-version.ts';
 
-const VERSION_ANNOTATION = 'kms.hanzo.ai/version';
 const SYSTEM_ANNOTATIONS = ['kubernetes.io/*', 'k8s.io/*'];
 const DEFAULT_INTERVAL_SECONDS = 60;
 
 export function kmsSecretKind(source: KmsSource): Kind<KmsSecret> {
   return {
-    resource: { apiVersion: 'kms.hanzo.ai/v1', kind: 'KMSSecret', plural: 'kmssecrets' },
+    resource: KMS_SECRET,
     related: [SECRET, CONFIG_MAP],
     sharedInputs: [KMS_CONFIG],
     settings: KMS_SETTINGS,
-    predecessor: {
-      name: 'Hanzo KMS operator',
-      leaseName: 'cf2b8c44.lux.network',
-      madeTarget: ({ annotations }) => annotations?.[VERSION_ANNOTATION] !== undefined,
-    },
+    predecessor: HANZO_OPERATOR,
 
-    references(object) {
-      const { authentication, tls } = object.spec ?? {};
-      const inputs = [authentication?.universalAuth?.credentialsRef, tls?.caRef];
-      return {
-        inputs: inputs.flatMap((reference) => secretRef(object, reference) ?? []),
-        targets: declaredTargets(object).map(({ ref }) => ref),
-      };
-    },
+    references: (object) => ({
+      inputs: [...serverInputs(object), mnemonicRefs(object).ref],
+      targets: declaredTargets(object).map(({ ref }) => ref),
+    }),
 
     intervalMs: ({ spec }) => (Math.max(0, spec?.resyncInterval ?? 0) || DEFAULT_INTERVAL_SECONDS) * SECOND_MS,
 
     async prepare(object, context) {
-      const login = checkSpec(object);
-      const { projectSlug, envSlug, secretsPath, keys } = login.secretsScope;
-      const folder = parseFolder(projectSlug, envSlug, secretsPath);
-      const names = checkKeys(keys);
-      const server = await resolveServer(object, login, context);
-      const { checkProjectSlug: checkProject } = context.settings(KMS_SETTINGS);
+      const login = chosenLogin(object);
+      checkSpec(object);
+      const read = readerFor(source, login);
+      const access = await resolveServer(object, login, context);
       const targets = targetsOf(object);
+      const { secretsPath, recursive } = login.secretsScope ?? {};
       return {
         targets,
-        lane: server.remote.origin,
+        lane: access.remote.origin,
         async fetch() {
-          const data = project(await source.read({ ...server, folder, names, checkProject, once: context.once }));
-          return targets.map((target) => ({ type: 'write', target, data }));
+          const stored = project(await read(access));
+          const values = new Map([...stored].map(([key, { value }]) => [key, value]));
+          const pathOf = (key: string): string =>
+            (recursive ? undefined : secretsPath) ?? stored.get(key)?.path ?? secretsPath ?? '/';
+          const isOutdated = ({ annotations }: Metadata): boolean =>
+            annotations?.[VERSION_ANNOTATION] !== upstreamVersion(values, pathOf);
+          return targets.map((target) => ({
+            type: 'write',
+            target,
+            isOutdated,
+            ...contentOf(values, target.template, pathOf),
+          }));
         },
       };
+    },
+
+    keepsake(object, context) {
+      // An object may fetch its own mnemonic from the KMS.
+      const name = keyOf(mnemonicRefs(object).ref);
+      return declaredTargets(object).some(({ ref }) => keyOf(ref) === name)
+        ? undefined
+        : mnemonicKeepsake(object, context);
     },
 
     status: kmsSecretStatus,
@@ -61,15 +76,16 @@ export function kmsSecretKind(source: KmsSource): Kind<KmsSecret> {
   };
 }
 
-function targetsOf(object: KmsSecret): Target[] {
+function targetsOf(object: KmsSecret): (Target & { template?: TemplateSpec })[] {
   const { labels = {}, annotations = {} } = object.metadata;
   const copied = Object.entries(annotations).filter(([key]) => !matchesAny(SYSTEM_ANNOTATIONS, key));
-  return declaredTargets(object).map(({ ref, secretType, creationPolicy }) => ({
+  return declaredTargets(object).map(({ ref, secretType, creationPolicy, template }) => ({
     ref,
     secretType,
     owned: creationPolicy === 'Owner',
     labels,
     annotations: Object.fromEntries(copied),
     versionAnnotation: VERSION_ANNOTATION,
+    template,
   }));
 }

@@ -31,15 +31,24 @@ export function parseAddress(text: string, origin: string): Address {
   return { url, prefix: url.pathname.replace(/\/+$/, '').replace(/\/api$/, '') };
 }
 
-export function parseFolder(project: string, environment: string, path: string): Folder {
-  checkName('projectSlug', project, 64);
-  checkName('envSlug', environment, 64);
+export function parseFolder(
+  project: string,
+  environment: string,
+  path: string,
+  [projectField, environmentField] = ['projectSlug', 'envSlug'],
+): Folder {
+  checkName(projectField, project, 64);
+  checkName(environmentField, environment, 64);
+  return { project, environment, path: parsePath(path) };
+}
+
+export function parsePath(path: string): string {
   if (path.trim() !== '') checkName('secretsPath', path.trim(), 256, { allowSlashes: true });
   const inner = path.trim().replace(/^\/+|\/+$/g, '');
   if (inner !== '' && inner.split('/').some(isDeadEnd)) {
     throw new Failure('InvalidSpec', `secretsPath ${quote(path)} has an empty, "." or ".." segment. Correct it.`);
   }
-  return { project, environment, path: inner };
+  return inner;
 }
 
 export function checkName(field: string, text: string, maxBytes: number, { allowSlashes = false } = {}): void {

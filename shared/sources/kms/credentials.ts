@@ -1,14 +1,27 @@
 import type { AwsIdentity, AzureIdentity, GcpIdentity } from '../../base/identity.ts';
 
-/** One way to log in. */
-export interface Credential {
-  /** Infisical's name for the login route. The native servers have only the first. */
-  route: 'universal-auth' | 'aws-auth' | 'azure-auth' | 'gcp-auth';
+/** One way to be let in. */
+export type Credential = LoginCredential | StandingToken;
+
+interface Basics {
   /** Equal exactly when two objects may share a token. */
   key: unknown[];
   /** What to check when the server says no. */
   remedy: string;
+}
+
+export interface LoginCredential extends Basics {
+  /** Infisical's name for the login route. The native servers have only the first. */
+  route: 'universal-auth' | 'aws-auth' | 'azure-auth' | 'gcp-auth' | 'kubernetes-auth';
   body(): Promise<object>;
+}
+
+/** A bearer that needs no login, and is good for one project. */
+export interface StandingToken extends Basics {
+  route: 'service-token' | 'service-accounts';
+  bearer: string;
+  /** Unless the server tells. */
+  projectId?: string;
 }
 
 export function universalCredential(clientId: string, clientSecret: string): Credential {
@@ -52,8 +65,33 @@ export function gcpIamCredential(gcp: GcpIdentity, identityId: string, keyFile: 
   }));
 }
 
+/** `source` tells one ServiceAccount's tokens from any other's. */
+export function kubernetesCredential(identityId: string, source: unknown[], token: () => Promise<string>): Credential {
+  return {
+    route: 'kubernetes-auth',
+    key: [identityId, ...source],
+    remedy:
+      'Check identityId, and that the KMS can review tokens of this cluster and allows this ServiceAccount and audience.',
+    body: async () => ({ identityId, jwt: await token() }),
+  };
+}
+
+export function serviceTokenCredential(bearer: string): Credential {
+  return { route: 'service-token', key: [bearer], remedy: 'Check kmsToken, and that it has not expired.', bearer };
+}
+
+export function serviceAccountCredential(bearer: string, projectId: string): Credential {
+  return {
+    route: 'service-accounts',
+    key: [bearer, projectId],
+    remedy: 'Check serviceAccountAccessKey and projectId.',
+    bearer,
+    projectId,
+  };
+}
+
 function cloudCredential(
-  route: Credential['route'],
+  route: LoginCredential['route'],
   identityId: string,
   choices: unknown[],
   prove: () => Promise<object>,

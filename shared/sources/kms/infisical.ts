@@ -1,37 +1,85 @@
+import { Failure } from '../../base/failure.ts';
 import { fieldsOf } from '../../base/json.ts';
-import { isSuccess } from '../../http/transport.ts';
-import type { FolderReader, Lookup, Session } from './folder-reader.ts';
-import { bodyOf, unexpected, valueBytes } from './replies.ts';
+import { isSuccess, type Reply } from '../../http/transport.ts';
+import { escapeSegment, type Folder } from './address.ts';
+import { bodyOf, isUnknownRoute, unexpected, valueBytes, writeFailure } from './replies.ts';
+import type { FolderStore, Lookup, Session } from './session.ts';
 
-/** One request brings the whole folder. */
-export const readInfisical: FolderReader = async (session, folder, names) => {
-  const query = new URLSearchParams({
-    workspaceSlug: folder.project,
-    environment: folder.environment,
-    secretPath: `/${folder.path}`,
-    include_imports: 'true',
-    expandSecretReferences: 'true',
-  });
-  const path = `${session.prefix}/api/v3/secrets/raw?${query.toString()}`;
-  const values = await session.once(path, () => listFolder(session, path));
-  return names.map((name) => (values === 'denied' ? values : (values.get(name) ?? 'absent')));
-};
+export type Listing = Map<string, Lookup> | 'denied';
 
-async function listFolder(session: Session, path: string): Promise<Map<string, Lookup> | 'denied'> {
-  const reply = await session.get(path);
-  const { secrets, imports, message } = bodyOf(reply);
+/** The server has taken a write as a request, which someone must approve. */
+export const AWAITING_APPROVAL = 'AwaitingApproval';
+
+export function awaitingApproval(): Failure {
+  return new Failure(
+    AWAITING_APPROVAL,
+    'The change waits for approval in the KMS. Have it approved, or set keyferry.dev/refresh to ask again.',
+  );
+}
+
+/** What a consumer reads: with imports, and with references to other values filled in. */
+export const RESOLVED = { include_imports: 'true', expandSecretReferences: 'true' };
+
+/** One request brings the whole folder; the route has no pages. */
+export function listFolder(session: Session, parameters: Record<string, string>): Promise<Listing> {
+  const path = `${session.prefix}/api/v3/secrets/raw?${new URLSearchParams(parameters).toString()}`;
+  return session.once(path, async () => listingIn(session, await session.send({ method: 'GET', path }), parameters));
+}
+
+export function pick(listing: Listing, names: string[]): Lookup[] {
+  return names.map((name) => (listing === 'denied' ? listing : (listing.get(name) ?? 'absent')));
+}
+
+/** `folder.project` is the project's id. */
+export function infisicalFolder(session: Session, folder: Folder): FolderStore {
+  const place = { workspaceId: folder.project, environment: folder.environment, secretPath: `/${folder.path}` };
+  const change = async (method: 'POST' | 'PATCH' | 'DELETE', name: string, secretValue?: string): Promise<void> => {
+    const path = `${session.prefix}/api/v3/secrets/raw/${escapeSegment(name)}`;
+    const reply = await session.send({ method, path, json: { ...place, secretValue } });
+    const { secret, approval } = isSuccess(reply) ? bodyOf(reply) : {};
+    if (secret || (method === 'DELETE' && isAbsent(reply))) return;
+    if (approval) throw awaitingApproval();
+    if (!isAbsent(reply)) throw writeFailure(session.remote, reply);
+    throw new Failure('WriteRefused', 'The KMS has no such project, environment or folder. Create it there.');
+  };
+
+  return {
+    lookUp: async (names) => pick(await listFolder(session, place), names),
+    objection: (_, text) =>
+      text === text.trim() + (text.endsWith('\n') ? '\n' : '')
+        ? undefined
+        : 'has white space at an end, which this server would cut off',
+    put: (name, text, present) => change(present ? 'PATCH' : 'POST', name, text),
+    delete: (name) => change('DELETE', name),
+  };
+}
+
+function listingIn({ remote }: Session, reply: Reply, parameters: Record<string, string>): Listing {
+  const { secrets, imports } = bodyOf(reply);
   if (reply.status === 403) return 'denied';
-  // No such project, environment or folder. The error's name varies, but an unknown route says that it is one.
-  if (reply.status === 404 && typeof message === 'string' && !message.startsWith('Route ')) return new Map();
-  if (!isSuccess(reply) || !Array.isArray(secrets)) throw unexpected(session.remote, 'a read', reply);
+  if (isAbsent(reply)) return new Map();
+  if (reply.status === 400 && !parameters.environment) {
+    throw new Failure(
+      'InvalidSpec',
+      'The service token is not for one folder alone. Choose one in authentication.serviceToken.secretsScope.',
+    );
+  }
+  if (!isSuccess(reply) || !Array.isArray(secrets)) throw unexpected(remote, 'a read', reply);
 
   const imported = Array.isArray(imports) ? imports.flatMap((source) => fieldsOf(source).secrets ?? []) : [];
   const values = new Map<string, Lookup>();
-  // The folder's own values win, and then the first import.
-  for (const { secretKey, secretValue, secretValueHidden } of [...secrets, ...imported].map(fieldsOf)) {
-    const lookup = secretValueHidden === true ? 'denied' : valueBytes(secretValue);
-    if (typeof secretKey !== 'string' || !lookup) throw unexpected(session.remote, 'a read', reply);
-    if (!values.has(secretKey)) values.set(secretKey, lookup);
+  // The folder's own values win, and then the first import. Among subfolders, the last one listed wins.
+  for (const entry of [...(parameters.recursive ? secrets.toReversed() : secrets), ...imported]) {
+    const { secretKey, secretValue, secretValueHidden, secretPath } = fieldsOf(entry);
+    const value = secretValueHidden === true ? 'denied' : valueBytes(secretValue);
+    if (typeof secretKey !== 'string' || !value) throw unexpected(remote, 'a read', reply);
+    const path = typeof secretPath === 'string' ? secretPath : undefined;
+    if (!values.has(secretKey)) values.set(secretKey, value === 'denied' ? value : { value, path });
   }
   return values;
+}
+
+/** No such project, environment, folder or value. The error's name varies. */
+function isAbsent(reply: Reply): boolean {
+  return reply.status === 404 && !isUnknownRoute(reply);
 }

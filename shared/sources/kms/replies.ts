@@ -32,3 +32,21 @@ export function unexpected({ origin }: Remote, request: string, { status }: Repl
 export function valueBytes(value: unknown): Buffer | undefined {
   return typeof value === 'string' && value.isWellFormed() ? Buffer.from(value) : undefined;
 }
+
+/** Infisical's 404 says when it is for the route itself. One with no message is not its own. */
+export function isUnknownRoute(reply: Reply): boolean {
+  const { message } = bodyOf(reply);
+  return reply.status === 404 && (typeof message !== 'string' || message.startsWith('Route '));
+}
+
+export function writeFailure(remote: Remote, reply: Reply): Failure {
+  const { status } = reply;
+  if (status === 403)
+    return new Failure('AccessDenied', 'The credential may not write there. Give it access in the KMS.');
+  if (status === 409) return new Failure('WriteRefused', 'Someone else has changed it meanwhile. It is tried again.');
+  if (![400, 413, 422].includes(status)) return unexpected(remote, 'a write', reply);
+  return new Failure(
+    'WriteRefused',
+    `${remote.origin} refused the write (HTTP ${status}). Check its rules for names and sizes.`,
+  );
+}

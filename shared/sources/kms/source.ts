@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Failure } from '../../base/failure.ts';
-import { quote } from '../../base/text.ts';
+import { quote, quoteAll } from '../../base/text.ts';
 import { MINUTE_MS, type Clock } from '../../base/time.ts';
 import { ExpiringCache } from '../../http/expiring.ts';
 import type { Once } from '../../http/once.ts';
@@ -9,28 +9,34 @@ import type { Reply } from '../../http/transport.ts';
 import { describeFolder, type Folder } from './address.ts';
 import type { Credential } from './credentials.ts';
 import { detectDialect, type Dialect } from './dialect.ts';
-import type { Lookup, Session } from './folder-reader.ts';
-import { readInfisical } from './infisical.ts';
+import { infisicalFolder, listFolder, pick, RESOLVED } from './infisical.ts';
 import { logIn, type Login, type Server, type Token } from './login.ts';
-import { readNative } from './native.ts';
+import { nativeFolder } from './native.ts';
 import { bodyOf, LoginFailure } from './replies.ts';
+import type { FolderStore, Lookup, Session, Stored } from './session.ts';
 
-export interface KmsRead {
+/** A server, and how to sign in to it. */
+export interface Access {
   remote: Remote;
   prefix: string;
   /** Asked of the server unless given. */
   dialect: Dialect | undefined;
   credential: Credential;
-  folder: Folder;
-  names: string[];
   /** Refuse a project other than the credential's own where the server would silently read that one. */
   checkProject: boolean;
   once: Once;
 }
 
+/** What a standing token reads of its project. With no environment, the server goes by the token's own scope. */
+export interface WholeFolder {
+  environment?: string;
+  path: string;
+  recursive?: boolean;
+}
+
 const DIALECT_STANDS_MS = 5 * MINUTE_MS;
 
-/** Reads values from any of the four servers. Tokens and dialects outlive a pass; values never do. */
+/** Talks to any of the four servers. Tokens and dialects outlive a pass; values never do. */
 export class KmsSource {
   readonly #clock: Clock;
   readonly #dialects: ExpiringCache<{ dialect: Dialect; untilMs: number }>;
@@ -43,14 +49,54 @@ export class KmsSource {
   }
 
   /** Every value asked for, or a Failure. */
-  async read(request: KmsRead): Promise<Map<string, Buffer>> {
-    const { remote, prefix, folder, names } = request;
-    const serverKey = `${remote.identity} ${prefix}`;
+  read(access: Access, folder: Folder, names: string[]): Promise<Map<string, Stored>> {
+    return this.#converse(access, folder, async (session) => {
+      const { project: workspaceSlug, environment, path } = folder;
+      const lookups =
+        session.dialect === 'infisical'
+          ? pick(await listFolder(session, { workspaceSlug, environment, secretPath: `/${path}`, ...RESOLVED }), names)
+          : await nativeFolder(session, folder).lookUp(names);
+      return completeValues(describeFolder(folder), names, lookups);
+    });
+  }
+
+  /** Every value that there is, and at least one. */
+  readAll(access: Access, { environment, path, recursive }: WholeFolder): Promise<Map<string, Stored>> {
+    return this.#converse(access, undefined, async (session, workspaceId = '') => {
+      const scope = environment === undefined ? undefined : { environment, secretPath: `/${path}` };
+      const listing = await listFolder(session, {
+        workspaceId,
+        ...scope,
+        ...(recursive && { recursive: 'true' }),
+        ...RESOLVED,
+      });
+      const place =
+        environment === undefined ? "the token's folder" : describeFolder({ project: workspaceId, environment, path });
+      if (listing === 'denied')
+        throw new Failure('AccessDenied', `The token may not read ${place}, or has expired. Check it in the KMS.`);
+      if (listing.size === 0)
+        throw new Failure('ValueMissing', `The KMS has no value in ${place}. Add one there, or correct the scope.`);
+      return completeValues(place, [...listing.keys()], [...listing.values()]);
+    });
+  }
+
+  /** Lends `work` the folders of one project, to compare and change. */
+  push<T>(access: Access, folder: Folder, work: (open: (folder: Folder) => FolderStore) => Promise<T>): Promise<T> {
+    return this.#converse(access, folder, (session) =>
+      work((each) => (session.dialect === 'infisical' ? infisicalFolder : nativeFolder)(session, each)),
+    );
+  }
+
+  async #converse<T>(
+    access: Access,
+    folder: Folder | undefined,
+    work: (session: Session, owner: string | undefined) => Promise<T>,
+  ): Promise<T> {
+    const serverKey = `${access.remote.identity} ${access.prefix}`;
     try {
-      const { session, owner } = await this.#open(request, serverKey).catch(asLoginFailure);
-      if (request.checkProject && session.dialect === 'hanzo-cloud') checkOwner(owner, folder);
-      const lookups = await (session.dialect === 'infisical' ? readInfisical : readNative)(session, folder, names);
-      return completeValues(request, lookups);
+      const { session, owner } = await this.#open(access, serverKey).catch(asLoginFailure);
+      if (folder && access.checkProject && session.dialect === 'hanzo-cloud') checkOwner(owner, folder);
+      return await work(session, owner);
     } catch (error) {
       // Another server may have taken over this address.
       if (error instanceof Failure && error.reason === 'UnexpectedReply') this.#dialects.expire(serverKey);
@@ -58,14 +104,14 @@ export class KmsSource {
     }
   }
 
-  async #open(request: KmsRead, serverKey: string): Promise<{ session: Session; owner: string | undefined }> {
-    const { remote, prefix, credential, once } = request;
+  async #open(access: Access, serverKey: string): Promise<{ session: Session; owner: string | undefined }> {
+    const { remote, prefix, credential, once } = access;
     const detect = async (): Promise<{ dialect: Dialect; untilMs: number }> => ({
       dialect: await detectDialect(remote, prefix),
       untilMs: this.#clock() + DIALECT_STANDS_MS,
     });
     const dialect =
-      request.dialect ?? (await this.#dialects.get(serverKey, () => once(`dialect ${serverKey}`, detect))).dialect;
+      access.dialect ?? (await this.#dialects.get(serverKey, () => once(`dialect ${serverKey}`, detect))).dialect;
     const server: Server = { remote, prefix, dialect };
     const key = createHash('sha256')
       .update(JSON.stringify([serverKey, dialect, credential.route, credential.key]))
@@ -79,22 +125,22 @@ export class KmsSource {
     };
 
     const { owner } = await token();
-    const get = async (path: string): Promise<Reply> => {
+    const send: Session['send'] = async (request) => {
       const first = await token();
-      const reply = await remote.request({ method: 'GET', path, bearer: first.bearer });
+      const reply = await remote.request({ ...request, bearer: first.bearer });
       // On hanzo-cloud a 403 is a dead token as often as a refusal; a token just issued is not dead.
       const isDoubted =
         dialect === 'hanzo-cloud' && reply.status === 403 && this.#clock() - first.obtainedMs > MINUTE_MS;
       if (!isDoubted && !isTokenRefused(reply)) return reply;
       await once(`login again ${key}`, async () => this.#logins.expire(key));
-      const second = await remote.request({ method: 'GET', path, bearer: (await token()).bearer });
+      const second = await remote.request({ ...request, bearer: (await token()).bearer });
       if (!isTokenRefused(second)) return second;
       throw new LoginFailure(
         'LoginRejected',
         `${remote.origin} refuses the token that it issued. Check its identity service.`,
       );
     };
-    return { owner, session: { ...server, get, once: (path, read) => once(`${key} ${path}`, read) } };
+    return { owner, session: { ...server, send, once: (path, read) => once(`${key} ${path}`, read) } };
   }
 }
 
@@ -102,7 +148,7 @@ function checkOwner(owner: string | undefined, folder: Folder): void {
   if (owner !== undefined && owner !== folder.project) {
     throw new Failure(
       'WrongProject',
-      `The credential belongs to ${quote(owner)}, not to projectSlug ${quote(folder.project)}, and this server reads only the credential's own values. Correct one of them, or set kms.checkProjectSlug to false in the keyferry settings.`,
+      `The credential belongs to ${quote(owner)}, not to project ${quote(folder.project)}, and this server serves only the credential's own values. Correct one of them, or set kms.checkProjectSlug to false in the keyferry settings.`,
     );
   }
 }
@@ -115,19 +161,15 @@ function asLoginFailure(error: unknown): never {
   throw error instanceof Failure ? new LoginFailure(error.reason, error.message) : error;
 }
 
-function completeValues({ folder, names }: KmsRead, lookups: Lookup[]): Map<string, Buffer> {
-  const namesThatAre = (answer: Lookup): string =>
-    names
-      .filter((_, index) => lookups[index] === answer)
-      .map(quote)
-      .join(', ');
+function completeValues(place: string, names: string[], lookups: Lookup[]): Map<string, Stored> {
+  const namesThatAre = (answer: Lookup): string => quoteAll(names.filter((_, index) => lookups[index] === answer));
   if (lookups.includes('denied')) {
-    const message = `The credential may not read ${namesThatAre('denied')} in ${describeFolder(folder)}. Give it access in the KMS.`;
+    const message = `The credential may not read ${namesThatAre('denied')} in ${place}. Give it access in the KMS.`;
     throw new Failure('AccessDenied', message);
   }
   if (lookups.includes('absent')) {
-    const message = `The KMS has no ${namesThatAre('absent')} in ${describeFolder(folder)}. Add it there, or take it out of keys.`;
+    const message = `The KMS has no ${namesThatAre('absent')} in ${place}. Add it there, or take it out of keys.`;
     throw new Failure('ValueMissing', message);
   }
-  return new Map(names.map((name, index) => [name, lookups[index] as Buffer]));
+  return new Map(names.map((name, index) => [name, lookups[index] as Stored]));
 }

@@ -11,7 +11,7 @@ const schema = z
       .default({})
       .transform((byHost) => Object.entries(byHost).map(([host, dialect]) => ({ host: new URL(host), dialect }))),
     checkProjectSlug: z.boolean().default(true),
-    mnemonics: z.boolean().optional(),
+    mnemonics: z.boolean().default(true),
   })
   .prefault({});
 

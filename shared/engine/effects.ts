@@ -1,0 +1,93 @@
+import { Failure } from '../base/failure.ts';
+import type { DataObject, Metadata } from '../cluster/objects.ts';
+import type { Ref } from '../cluster/resources.ts';
+import type { TemplateData } from '../template/template.ts';
+
+export type Effect = Write | Keep | Push;
+export type Values = ReadonlyMap<string, Buffer>;
+
+/** A Secret or ConfigMap to keep in step, but for its data. */
+export interface Target {
+  ref: Ref;
+  secretType?: string;
+  /** Whether deleting the object deletes the target. */
+  owned: boolean;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  /** An annotation that changes exactly when the data does. */
+  versionAnnotation?: string;
+}
+
+/** Values, and Go templates for further keys. A template wins over a value of its key. */
+export interface Content {
+  data: Values;
+  templates?: { byKey: Record<string, string>; dot: TemplateData };
+}
+
+export interface Write extends Content {
+  type: 'write';
+  /** One of the plan's own targets, which the engine has checked and read. */
+  target: Target;
+  /** Whether the old controller's marks show that it made the target from other values. */
+  isOutdated?(inherited: Metadata): boolean;
+}
+
+/** Creates a Secret unless it exists, and starts over. So of racing passes, all go on with what one of them made. */
+export interface Keep {
+  type: 'keep';
+  target: Target;
+  data: Values;
+}
+
+/** A Secret whose data is made once, and never written again. */
+export interface Keepsake {
+  target: Target;
+  /** Where the old controller would have put it. While it may be there, none is made. */
+  formerly: Ref | undefined;
+  make(): Promise<Values>;
+  /** Throws if the one that exists is of no use. */
+  check(secret: DataObject): Promise<void>;
+}
+
+/** The keepsake is at fault, and all else is in step. */
+export class KeepsakeFailure extends Failure {}
+
+/** Changes to values outside the cluster. A record is the kind's own part of the object's ledger. */
+export interface Push {
+  type: 'push';
+  changes: RemoteChange[];
+  /** Stored before the first change, so that a crash forgets nothing. */
+  recordBefore: unknown;
+  /** `left` has each change that failed, and with no failure each that was not tried. */
+  conclude(left: ReadonlyMap<RemoteChange, Failure | undefined>): { record: unknown; failure?: Failure };
+  /** What the object gives up without being able to clean it up. */
+  abandons?: string;
+}
+
+export interface RemoteChange {
+  /** Deletions come last, and only if all else worked. */
+  action: 'create' | 'update' | 'delete';
+  /** For the log. */
+  subject: string;
+  perform(): Promise<void>;
+}
+
+/** Keyed digests that tie the output of random templates to their inputs. */
+export interface Marks {
+  /** The id of the digest key. */
+  key: string;
+  byKey: Record<string, string>;
+}
+
+/** What is there now. Without marks it is taken over from the old controller. */
+export interface Earlier {
+  values: Values;
+  marks: Marks | undefined;
+  isOutdated?: boolean;
+}
+
+/** `earlier` is asked only if a template is random or depends on the time. */
+export type Render = (
+  content: Content,
+  earlier: () => Promise<Earlier | undefined>,
+) => Promise<{ data: Values; marks: Marks }>;

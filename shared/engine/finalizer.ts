@@ -1,0 +1,19 @@
+import type { KubeObject } from '../cluster/objects.ts';
+import type { Attempt } from './attempt.ts';
+import type { Kind } from './kind.ts';
+
+export function hasFinalizer({ finalizer }: Kind, { metadata }: KubeObject): boolean {
+  return finalizer !== undefined && (metadata.finalizers?.includes(finalizer) ?? false);
+}
+
+/** Whether the object has been deleted, and waits for us. */
+export function isLeaving(kind: Kind, object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined && hasFinalizer(kind, object);
+}
+
+/** Other controllers' finalizers stay. */
+export async function release({ pass, kind, ref, object: { metadata } }: Attempt): Promise<void> {
+  await pass.checkRunning();
+  const finalizers = metadata.finalizers?.filter((name) => name !== kind.finalizer);
+  await pass.cluster.patch(ref, metadata.resourceVersion, { metadata: { finalizers } });
+}
