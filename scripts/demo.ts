@@ -78,6 +78,9 @@ async function demo(): Promise<void> {
   step('keyferry status');
   await showStatus(plane);
   await showArrival(plane, first);
+  console.log(
+    `The KMS holds ${[...(kms.valuesIn({ ...FOLDER, path: 'cache' })?.keys() ?? [])].toSorted().join(' and ')} in /cache.`,
+  );
 
   step('Rotating DB_PASSWORD in the KMS; the example resyncs every 5 s');
   const rotatedMs = performance.now();
@@ -87,7 +90,9 @@ async function demo(): Promise<void> {
 
   step('The cluster stays up. In another terminal:');
   console.log(`  export KUBECONFIG=${plane.adminKubeconfig}`);
-  console.log(`  ${findProgram('kubectl', process.env.PATH) ?? 'kubectl'} get kmssecrets,secrets --namespace shop`);
+  console.log(
+    `  ${findProgram('kubectl', process.env.PATH) ?? 'kubectl'} get kmssecrets,kmspushsecrets,secrets --namespace shop`,
+  );
   console.log(`  node ${join(ROOT, 'dist', 'keyferry.js')} status`);
   console.log('Press Enter to rotate the password again, or Ctrl-C to stop and remove everything.');
   process.stdin.on('data', () => void showArrival(plane, rotate(kms)).catch(console.error));

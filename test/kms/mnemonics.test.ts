@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { keyferry } from '../../scripts/local-cluster/operator.ts';
 import { NAMESPACE, refTo } from '../../shared/cluster/resources.ts';
 import { DIGEST_KEY } from '../../shared/engine/system-objects.ts';
+import { newPhrase } from '../../shared/kinds/kms-common/phrases.ts';
 import { Pushes } from '../support/pushes.ts';
 import { eventFor, FOLDER, VALUES, World } from '../support/world.ts';
 
@@ -27,6 +28,16 @@ async function identity(...words: string[]) {
   const child = keyferry(['identity', ...words], { KUBECONFIG: world.accounts.function });
   return { code: await child.exited, stdout: child.stdout.join('\n'), stderr: child.stderr.join('\n') };
 }
+
+test('new phrases are valid, and each place takes words from all over the list', () => {
+  const phrases = Array.from({ length: 300 }, newPhrase);
+  expect(phrases.filter((words) => !validateMnemonic(words, wordlist))).toEqual([]);
+  const variety = Array.from(
+    { length: 24 },
+    (_, place) => new Set(phrases.map((words) => words.split(' ')[place])).size,
+  );
+  expect(Math.min(...variety)).toBeGreaterThan(240);
+});
 
 test('each object gets 24 words of its own, in a Secret with no owner and nowhere else', async () => {
   const replies = [await world.sync('app', { target: { creationPolicy: 'Owner' } }), await world.sync('second')];

@@ -295,7 +295,7 @@ describe('crashes and races', () => {
     await world.useKms('hanzo-kms');
     await push.sync();
     await push.source({ TOKEN: 'second' });
-    world.kms.before = ({ method }) => void (method === 'PATCH' && world.kms.put(OUTBOX, { TOKEN: 'theirs' }));
+    world.kms.before = ({ method }) => (method === 'PATCH' ? world.kms.put(OUTBOX, { TOKEN: 'theirs' }) : undefined);
     await push.look();
     expect([(await push.ready()).reason, push.remote().TOKEN]).toEqual(['WriteRefused', 'theirs']);
   });

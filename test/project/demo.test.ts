@@ -24,7 +24,8 @@ function startDemo() {
 test('the demo syncs the examples, shows a rotation arrive, exits 0 and leaves nothing behind', async () => {
   const { demo, traces } = startDemo();
   expect([await demo.exited, demo.stderr]).toEqual([0, []]);
-  expect(demo.stdout.filter((line) => /^KMSSecret +shop +\w+ +Synced/.test(line))).toHaveLength(2);
+  expect(demo.stdout.filter((line) => /^KMS(Push)?Secret +shop +\w+ +Synced/.test(line))).toHaveLength(4);
+  expect(demo.stdout).toContain('The KMS holds CACHE_PASSWORD and CACHE_USER in /cache.');
   expect(new Set(demo.stdout.filter((line) => line.includes('holds DB_PASSWORD='))).size).toBe(2);
   expect(traces()).toEqual([]);
 });
