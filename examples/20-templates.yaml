@@ -19,7 +19,7 @@ spec:
       secretNamespace: shop
       template:
         data:
-          DSN: 'postgres://{{ .DB_USER.Value }}:{{ .DB_PASSWORD.Value | urlquery }}@{{ .DB_HOST.Value }}/shop'
+          DSN: 'postgres://{{ .DB_USER.Value }}:{{ .DB_PASSWORD.Value | urlquery | replace "+" "%20" }}@{{ .DB_HOST.Value }}/shop'
           .env: |
             {{- range $key, $entry := . -}}
             {{ $key }}={{ $entry.Value | quote }}

@@ -32,7 +32,7 @@ export async function serviceIdentity(
   }
   throw new Failure(
     'NoMnemonic',
-    `${describe(ref)} does not exist. keyferry makes it when it first sees the object, unless kms.mnemonics is false or it may not look in namespace hanzo.`,
+    `${describe(ref)} does not exist. keyferry makes it for each KMSSecret, and for a KMSPushSecret with servicePath or mnemonicSecretRef, unless kms.mnemonics is false or it may not look in namespace hanzo.`,
   );
 }
 

@@ -142,13 +142,14 @@ describe('random output', () => {
   });
 });
 
-test('100 runaway objects on one source end with a clear reason, and an ordinary one does not wait for them', async () => {
-  const names = Array.from({ length: 100 }, (_, index) => `runaway-${index}`);
-  const template = { data: { loop: '{{ range 9223372036854775807 }}{{ $_ := repeat 99999 "x" }}{{ end }}' } };
-  await Promise.all(names.map((name) => world.apply(name, { target: { template } })));
-  await world.apply('app', { target: { template: { data: { user: '{{ .USER.Value }}' } } } });
-  await world.send(...[...names, 'app'].map((name) => eventFor(world.ref(name))));
-  const place = world.logs.findIndex(({ message }) => message.endsWith('/app.'));
-  expect(world.logs.slice(place).filter(({ reason }) => reason === 'TemplateOverLimit').length).toBeGreaterThan(50);
-  expect([world.errors.length, await world.data()]).toEqual([100, { user: VALUES.USER }]);
+test('an ordinary object waits neither for a runaway nor for more slow templates than its source has places', async () => {
+  await world.settings({ kms: { mnemonics: false } });
+  const looping = (name: string, rounds: number) =>
+    world.apply(name, { target: { template: { data: { loop: `{{ range ${rounds} }}{{ end }}` } } } });
+  const slow = Array.from({ length: 130 }, (_, index) => `slow-${index}`);
+  await Promise.all([looping('runaway', 2 ** 53), ...slow.map((name) => looping(name, 100_000)), looping('app', 1)]);
+  await world.send(...['runaway', ...slow, 'app'].map((name) => eventFor(world.ref(name))));
+  const created = world.logs.filter(({ message }) => message.startsWith('Created')).map(({ name }) => name);
+  expect([created.length, (await world.ready('runaway')).reason]).toEqual([131, 'TemplateOverLimit']);
+  expect(created.indexOf('app')).toBeLessThan(50);
 });
