@@ -1,9 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
+const FILES: Record<string, string> = {
+  // They need heavy tools, and are run by `npm run test:deploy`.
+  deploy: 'test/deploy/*.test.ts',
+  // One of those starts these, in a network namespace of their own.
+  isolated: 'test/deploy/isolated/*.test.ts',
+};
+
 export default defineConfig(({ mode }) => ({
   test: {
-    // Those in test/deploy need heavy tools, and are run by `npm run test:deploy`.
-    include: [mode === 'deploy' ? 'test/deploy/*.test.ts' : 'test/!(deploy)/**/*.test.ts'],
+    include: [FILES[mode] ?? 'test/!(deploy)/**/*.test.ts'],
     // Most files start a control plane of their own.
     maxWorkers: 2,
     testTimeout: 60_000,

@@ -31,6 +31,11 @@ rules:
   # For kubernetesAuth.
   - { apiGroups: [''], resources: [serviceaccounts], verbs: [get] }
   - { apiGroups: [''], resources: [serviceaccounts/token], verbs: [create] }
+  # For Sealed Secrets. patch is for the failure mark.
+  - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [get, list, patch] }
+  - { apiGroups: [bitnami.com], resources: [sealedsecrets/status], verbs: [update] }
+  # To see whether the Sealed Secrets controller still runs.
+  - { apiGroups: [apps], resources: [deployments], verbs: [list] }
   - { apiGroups: [''], resources: [secrets, configmaps], verbs: [get, list, create, patch] }
   - { apiGroups: [''], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
@@ -51,6 +56,7 @@ metadata:
   name: keyferry-forwarder
 rules:
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets, kmspushsecrets, clustergenerators], verbs: [list, watch] }
+  - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [list, watch] }
   - { apiGroups: [''], resources: [secrets, configmaps, namespaces], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -6,6 +6,7 @@ import { memory } from './bench/memory.ts';
 import { newFleet, templatedFleet } from './bench/new-fleet.ts';
 import { pushes } from './bench/pushes.ts';
 import { Rig } from './bench/rig.ts';
+import { sealed } from './bench/sealed.ts';
 import { unchangedFleet } from './bench/unchanged-fleet.ts';
 
 const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
@@ -13,6 +14,7 @@ const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
   templates: templatedFleet,
   unchanged: unchangedFleet,
   pushes,
+  sealed,
   latency,
   memory,
   cold: coldStart,

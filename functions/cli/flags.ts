@@ -15,6 +15,7 @@ export interface TokenFlags {
 
 export interface RunFlags {
   healthListen?: ListenAddress;
+  kubesealListen?: ListenAddress;
 }
 
 export type ServeFlags = TokenFlags & { listen: ListenAddress };

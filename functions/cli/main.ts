@@ -35,10 +35,14 @@ function command(name: string, description: string): Command {
 const healthOption = new Option('--health-listen <host:port>', 'serve /healthz at this address').argParser(
   parseListenAddress,
 );
+const kubesealOption = new Option('--kubeseal-listen <host:port>', "take kubeseal's calls at this address").argParser(
+  parseListenAddress,
+);
 const tokenOption = new Option('--token-file <file>', 'the file with the shared token, in place of $KEYFERRY_TOKEN');
 
 command('run', 'run the forwarder, the function and its tick in one process')
   .addOption(healthOption)
+  .addOption(kubesealOption)
   .action(async (flags: ClusterFlags & RunFlags) => (await import('./run.ts')).run(flags));
 
 command('serve', 'run the function and its tick, for a forwarder to call')
@@ -63,6 +67,7 @@ command('forward', 'watch the cluster, and tell the function where to look')
   )
   .addOption(tokenOption)
   .addOption(healthOption)
+  .addOption(kubesealOption)
   .action(async (flags: ClusterFlags & ForwardFlags) => {
     (await import('../forwarder/small-footprint.ts')).preferSmallFootprint();
     await (await import('./forward.ts')).forward(flags);

@@ -14,6 +14,7 @@ export async function run(flags: ClusterFlags & RunFlags): Promise<void> {
   await engine.watches();
   const receiver: Receiver = {
     watches: () => engine.watches(),
+    relay: (path, body) => engine.relay(path, body),
     heartbeat: () => engine.heartbeat(),
     deliver: (events) => engine.handleEvents(events, Date.now() + INVOCATION_MS),
   };

@@ -172,11 +172,13 @@ export class Forwarder {
 
 function narrow(watch: Watch, namespace: string | undefined): Watch[] {
   const field = isResource(NAMESPACE, watch.resource) ? 'name' : 'namespace';
-  const isShared = watch.namespace === '' || (field === 'namespace' && watch.name !== undefined);
+  const isShared =
+    watch.namespace === '' || watch.labelSelector !== undefined || (field === 'namespace' && watch.name !== undefined);
   if (namespace === undefined || isShared) return [watch];
   return (watch[field] ?? namespace) === namespace ? [{ ...watch, [field]: namespace }] : [];
 }
 
-function dutyOf({ resource, namespace, name }: Watch): string {
-  return `watching ${resource.apiVersion} ${resource.plural}${name ? `/${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+function dutyOf({ resource, namespace, name, labelSelector }: Watch): string {
+  const which = name ? `/${name}` : labelSelector ? ` with ${labelSelector}` : '';
+  return `watching ${resource.apiVersion} ${resource.plural}${which}${namespace ? ` in ${namespace}` : ''}`;
 }

@@ -12,6 +12,7 @@ import {
   type Receiver,
   type WatchPlan,
 } from '../../shared/wire/protocol.ts';
+import type { Relayed } from '../../shared/wire/relay.ts';
 import type { Signer } from '../identity/cloud-api.ts';
 
 const LIMITS: Limits = { timeoutMs: 75 * SECOND_MS, maxBytes: 32 * 1024 * 1024 };
@@ -24,10 +25,11 @@ export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
     route: string,
     isExpected: (json: Record<string, unknown>) => boolean,
     body?: string,
+    contentType = BATCH_CONTENT_TYPE,
   ): Promise<T> => {
     const method = body ? 'POST' : 'GET';
     const url = new URL(base.pathname.replace(/\/$/, '') + route, base.origin);
-    const headers = { ...(await sign({ method, url, body })), ...(body && { 'content-type': BATCH_CONTENT_TYPE }) };
+    const headers = { ...(await sign({ method, url, body })), ...(body && { 'content-type': contentType }) };
     const reply = await exchange({ ...options, method, path: url.pathname, headers }, body, LIMITS);
     const json = fieldsOf(parseJson(reply.body));
     if (isSuccess(reply) && isExpected(json)) return json as T;
@@ -40,6 +42,8 @@ export function httpReceiver(base: URL, newSigner: () => Signer): Receiver {
   return {
     watches: () => call<WatchPlan>(WATCHES_PATH, ({ watches }) => Array.isArray(watches)),
     deliver: (events) => call<BatchReply>(EVENTS_PATH, ({ results }) => Array.isArray(results), JSON.stringify(events)),
+    relay: (path, body) =>
+      call<Relayed>(path, ({ status }) => Number.isInteger(status), body.toString(), 'application/octet-stream'),
     async heartbeat() {
       await call(HEARTBEAT_PATH, ({ ok }) => ok === true, '[]');
     },

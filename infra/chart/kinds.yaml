@@ -14,3 +14,7 @@ KMSPushSecret:
   finalizer: pushsecret.kms.hanzo.ai/finalizer
   # Resources of its group that have no namespace, and that every object may read.
   sharedPlurals: [clustergenerators]
+# Its roles are in templates/_sealed-secrets.tpl.
+SealedSecret:
+  group: bitnami.com
+  plural: sealedsecrets

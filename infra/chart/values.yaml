@@ -54,5 +54,18 @@ admissionPolicies: true
 # Lets keyferry ask for ServiceAccount tokens, which kubernetesAuth with autoCreateServiceAccountToken needs.
 requestTokens: true
 
+# The Service that kubeseal calls. While the old controller's Service has this name, Helm leaves that alone.
+kubeseal:
+  enabled: true
+  serviceName: sealed-secrets-controller
+  namespace: kube-system
+
+# Who gets the three Sealed Secrets roles, as [{kind, name, namespace}]. The function always has the first two.
+roleSubjects:
+  unsealer: []
+  keyAdmin: []
+  serviceProxier:
+    - { kind: Group, name: 'system:authenticated' }
+
 # See docs/settings.md. The roles and the admission policies follow kinds, namespaces and grants.
 settings: {}

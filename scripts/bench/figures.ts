@@ -8,15 +8,30 @@ export async function timeMs(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - startMs;
 }
 
-/** One line of the report. With several samples it gives their median and range. */
+/** With several samples it gives their median and range. */
 export function printRatio(title: string, ratios: number[], target: number | undefined, detail: string): void {
   const middle = median(ratios);
   const range = ratios.length > 1 ? ` (${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)})` : '';
-  const verdict = target === undefined ? '' : `target ${target}x ${middle <= target ? 'met' : 'MISSED'}`;
-  console.log(`  ${title.padEnd(46)}${`${middle.toFixed(2)}x${range}`.padEnd(20)}${verdict.padEnd(21)}${detail}`);
+  printLine(
+    title,
+    `${middle.toFixed(2)}x${range}`,
+    target === undefined ? '' : verdict(`${target}x`, middle <= target),
+    detail,
+  );
+}
+
+export function printSpeedUp(title: string, ratio: number, least: number, detail: string): void {
+  printLine(title, `${ratio.toFixed(1)}x as fast`, verdict(`${least}x`, ratio >= least), detail);
 }
 
 export function printCount(title: string, count: number, target: number, detail = ''): void {
-  const verdict = `target ${target} ${count <= target ? 'met' : 'MISSED'}`;
-  console.log(`  ${title.padEnd(46)}${String(count).padEnd(20)}${verdict.padEnd(21)}${detail}`);
+  printLine(title, String(count), verdict(String(target), count <= target), detail);
+}
+
+function verdict(target: string, isMet: boolean): string {
+  return `target ${target} ${isMet ? 'met' : 'MISSED'}`;
+}
+
+function printLine(title: string, figure: string, outcome: string, detail: string): void {
+  console.log(`  ${title.padEnd(46)}${figure.padEnd(20)}${outcome.padEnd(21)}${detail}`);
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Fields } from '../../shared/cluster/client.ts';
-import { refOf, secretValue, type DataObject, type KubeObject } from '../../shared/cluster/objects.ts';
+import { refOf, secretValue, type DataObject, type Fields, type KubeObject } from '../../shared/cluster/objects.ts';
 import { collectionPath, NAMESPACE, refTo, SECRET, type Ref, type Resource } from '../../shared/cluster/resources.ts';
 import { watchMetadata } from '../../shared/cluster/watch.ts';
 import { SETTINGS } from '../../shared/engine/system-objects.ts';

@@ -9,6 +9,11 @@ const textMap = z.record(text, text);
 // These end up in admission rules.
 const subjectName = text.regex(/^[\w@.:/|+=-]+$/);
 
+const label = text.regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/);
+const subjects = z.array(
+  z.strictObject({ kind: z.enum(['User', 'Group', 'ServiceAccount']), name: text.min(1), namespace: label.optional() }),
+);
+
 const values = z.strictObject({
   mode: z.enum(['function', 'standalone']),
   cloud: z.enum(['', ...CLOUDS]),
@@ -38,6 +43,8 @@ const values = z.strictObject({
   installCrds: z.boolean(),
   admissionPolicies: z.boolean(),
   requestTokens: z.boolean(),
+  kubeseal: z.strictObject({ enabled: z.boolean(), serviceName: label, namespace: label }),
+  roleSubjects: z.strictObject({ unsealer: subjects, keyAdmin: subjects, serviceProxier: subjects }).partial(),
   // Helm drops a key whose entries are all commented out.
   settings: settingsSchema(createCatalog(Date.now)).optional(),
   // Helm adds this to the values of a subchart.

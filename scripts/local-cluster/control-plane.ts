@@ -82,10 +82,10 @@ export class ControlPlane {
     await this.#apiServer?.stop();
   }
 
-  startGarbageCollector(): void {
+  startControllers(...names: string[]): void {
     this.#spawn('kube-controller-manager', [
       `--kubeconfig=${this.adminKubeconfig}`,
-      '--controllers=garbagecollector',
+      `--controllers=${names.join()}`,
       '--leader-elect=false',
       '--secure-port=0',
     ]);

@@ -8,13 +8,18 @@ import { Child } from './processes.ts';
 
 export const ROOT = join(import.meta.dirname, '..', '..');
 export const KMS_PLURALS = ['kmssecrets', 'kmspushsecrets', 'clustergenerators'];
-export const OUR_CRDS = KMS_PLURALS.map((plural) => join(ROOT, 'infra', 'crds', `${plural}.yaml`));
+export const KMS_CRDS = KMS_PLURALS.map(ourCrd);
+export const SEALED_CRD = ourCrd('sealedsecrets');
+
+function ourCrd(plural: string): string {
+  return join(ROOT, 'infra', 'crds', `${plural}.yaml`);
+}
 
 /** Kubeconfig files for the least-privilege accounts of `infra/rbac.yaml`. */
 export type Accounts = Record<'function' | 'forwarder' | 'standalone', string>;
 
 /** Applies the roles and the given CRDs. The kubeconfigs lead to `server`, which may be a proxy. */
-export async function install(plane: ControlPlane, crdFiles = OUR_CRDS, server = plane.server): Promise<Accounts> {
+export async function install(plane: ControlPlane, crdFiles = KMS_CRDS, server = plane.server): Promise<Accounts> {
   for (const file of [join(ROOT, 'infra', 'rbac.yaml'), ...crdFiles]) {
     await plane.admin.apply(...manifestsIn(await readFile(file, 'utf8')));
   }

@@ -92,6 +92,13 @@ export const DEPLOY_CHECKS = [
     archives: {},
   },
   {
+    title: 'kubeseal',
+    folder: 'kubeseal-0.27',
+    programs: ['kubeseal'],
+    condaPackages: ['kubeseal=0.27'],
+    archives: {},
+  },
+  {
     title: 'moto and cfn-lint',
     folder: 'moto-5.1',
     programs: ['moto_server', 'cfn-lint'],

@@ -4,6 +4,7 @@ import type { Dependencies } from '../engine/runtime.ts';
 import type { Catalog } from '../engine/settings/schema.ts';
 import { kmsPushSecretKind } from '../kinds/kms-push-secret/kind.ts';
 import { kmsSecretKind } from '../kinds/kms-secret/kind.ts';
+import { sealedSecretKind } from '../kinds/sealed-secret/kind.ts';
 import { KmsSource } from '../sources/kms/source.ts';
 
 export type { Engine } from '../engine/engine.ts';
@@ -13,10 +14,10 @@ export type { Queue, TickSummary } from '../engine/tick.ts';
 export function createCatalog(clock: Clock): Catalog {
   const kms = new KmsSource(clock);
   return {
-    kinds: [kmsSecretKind(kms), kmsPushSecretKind(kms)],
+    kinds: [kmsSecretKind(kms), kmsPushSecretKind(kms), sealedSecretKind()],
     unbuilt: {
-      kinds: ['SealedSecret', 'AzureAppConfigurationProvider', 'AcrPullBinding'],
-      sections: ['sealedSecrets', 'rollout'],
+      kinds: ['AzureAppConfigurationProvider', 'AcrPullBinding'],
+      sections: ['rollout'],
     },
   };
 }

@@ -4,6 +4,9 @@ import type { Engine } from '../engine/engine.ts';
 import type { JsonAnswer } from '../http/listen.ts';
 import { parseBatch } from '../wire/parse-batch.ts';
 import { EVENTS_PATH, HEARTBEAT_PATH, MAX_BATCH_BYTES, WATCHES_PATH } from '../wire/protocol.ts';
+import { RELAYED_PATHS } from '../wire/relay.ts';
+
+const WITH_BODY = [EVENTS_PATH, ...RELAYED_PATHS];
 
 /** A request whose caller the host has already authenticated. */
 export interface HttpCall {
@@ -26,10 +29,11 @@ export async function answer(
       await engine.heartbeat();
       return { status: 200, json: { ok: true } };
     }
-    if (method !== 'POST' || path !== EVENTS_PATH) {
-      return refusal(404, `Only GET ${WATCHES_PATH}, POST ${EVENTS_PATH} and POST ${HEARTBEAT_PATH} are served.`);
+    if (method !== 'POST' || !WITH_BODY.includes(path)) {
+      return refusal(404, `Only GET ${WATCHES_PATH} and POST ${[HEARTBEAT_PATH, ...WITH_BODY].join(', ')} are served.`);
     }
-    if (!body || body.length > MAX_BATCH_BYTES) return refusal(413, `A batch may have ${MAX_BATCH_BYTES} bytes.`);
+    if (!body || body.length > MAX_BATCH_BYTES) return refusal(413, `A call may have ${MAX_BATCH_BYTES} bytes.`);
+    if (path !== EVENTS_PATH) return { status: 200, json: await engine.relay(path, body) };
     return { status: 200, json: await engine.handleEvents(parseBatch(body), stopAtMs) };
   } catch (error) {
     const fields = errorFields(error);

@@ -5,7 +5,7 @@ import { SECOND_MS } from '../base/time.ts';
 import { exchange, isSuccess, retryAfterMs, unreachable } from '../http/transport.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { requestOptions, type Connection } from './connection.ts';
-import type { CustomObject, KubeObject } from './objects.ts';
+import type { CustomObject, Fields, KubeObject } from './objects.ts';
 import { collectionPath, describe, objectPath, selectionPath, type Ref, type Selection } from './resources.ts';
 
 export interface ClientOptions {
@@ -17,9 +17,6 @@ export interface ClientOptions {
   /** For one request, with the waits that the server asks for. */
   timeoutMs?: number;
 }
-
-/** The top-level fields of an object, or of a patch to one. */
-export type Fields = { metadata?: object } & Record<string, unknown>;
 
 export interface WriteOptions {
   /** Validate and admit, but store nothing. */

@@ -24,6 +24,9 @@ export interface CustomObject<Spec = unknown, Status = unknown> extends KubeObje
   status?: Status;
 }
 
+/** The top-level fields of an object, or of a patch to one. */
+export type Fields = { metadata?: object } & Record<string, unknown>;
+
 /** A Secret or a ConfigMap. */
 export type DataObject = KubeObject & Pick<V1Secret, 'type' | 'data' | 'immutable'> & Pick<V1ConfigMap, 'binaryData'>;
 

@@ -6,6 +6,7 @@ import type { Kind } from './kind.ts';
 import { objectPages, type ObjectFilter } from './listing.ts';
 import type { Pass } from './pass.ts';
 import { isShared } from './settings/grants.ts';
+import { sectionsOf } from './settings/schema.ts';
 import { SETTINGS } from './system-objects.ts';
 
 export interface Change {
@@ -37,13 +38,21 @@ export class Dependants {
 
   async #ofKind(pass: Pass, kind: Kind, { id, isNew = false }: Change): Promise<ObjectId[]> {
     const key = keyOf(id);
-    const { scope, settings } = pass;
+    const { settings } = pass;
     if (key === keyOf(SETTINGS) || kind.sharedInputs.some((ref) => keyOf(ref) === key)) {
       return (await listIndex(pass, kind, {})).all;
     }
     if (kind.sharedResources?.some((resource) => isResource(resource, id))) {
       return (await this.#index(pass, kind, {})).byReference.get(key) ?? [];
     }
+    const means = kind.means?.(sectionsOf(settings));
+    const mayCure = means && isResource(means.resource, id) && means.namespace === id.namespace;
+    const waiting = mayCure ? (await this.#index(pass, kind, { failingOnly: true })).all : [];
+    return [...waiting, ...(await this.#naming(pass, kind, id, isNew))];
+  }
+
+  async #naming(pass: Pass, kind: Kind, id: ObjectId, isNew: boolean): Promise<ObjectId[]> {
+    const { scope, settings } = pass;
     const isNamespace = isResource(NAMESPACE, id);
     if (!isNamespace && !kind.related.some((resource) => isResource(resource, id))) return [];
     const namespace = isNamespace ? id.name : id.namespace;
@@ -52,7 +61,7 @@ export class Dependants {
     // Failing objects are few, so one list of them all serves every namespace in the batch.
     const isWide = shared || (isNew && !scope.namespaces);
     const index = await this.#index(pass, kind, { namespace: isWide ? undefined : namespace, failingOnly: isNew });
-    return index.byReference.get(isNamespace ? namespace : key) ?? [];
+    return index.byReference.get(isNamespace ? namespace : keyOf(id)) ?? [];
   }
 
   #index(pass: Pass, kind: Kind, filter: ObjectFilter): Promise<Index> {

@@ -9,13 +9,21 @@ export type Values = ReadonlyMap<string, Buffer>;
 /** A Secret or ConfigMap to keep in step, but for its data. */
 export interface Target {
   ref: Ref;
+  /** If a Secret has none here, any will do. */
   secretType?: string;
   /** Whether deleting the object deletes the target. */
   owned: boolean;
+  blockOwnerDeletion?: true;
   labels: Record<string, string>;
   annotations: Record<string, string>;
   /** An annotation that changes exactly when the data does. */
   versionAnnotation?: string;
+  /** Others keep data in it too, so our keys are merged in and nothing is ever removed. */
+  merges?: boolean;
+  /** Set when it is created, and not kept in step. */
+  initial?: { immutable?: boolean; finalizers?: string[] };
+  /** Its type, labels and annotations come with the data. */
+  isSketch?: boolean;
 }
 
 /** Values, and Go templates for further keys. A template wins over a value of its key. */
@@ -28,8 +36,14 @@ export interface Write extends Content {
   type: 'write';
   /** One of the plan's own targets, which the engine has checked and read. */
   target: Target;
-  /** Whether the old controller's marks show that it made the target from other values. */
-  isOutdated?(inherited: Metadata): boolean;
+  /** What a sketch has turned out to be. */
+  completed?: Target;
+  /** Those of a local plan's means that the data was made with. */
+  means?: string[];
+  /** Of a target without our stamp: whether the old controller made it, from these values or from others. */
+  inherited?(metadata: Metadata): 'current' | 'outdated' | undefined;
+  /** If such a target has other data, it is reported and not written. */
+  keepsInherited?: boolean;
 }
 
 /** Creates a Secret unless it exists, and starts over. So of racing passes, all go on with what one of them made. */

@@ -1,8 +1,10 @@
 import type { BatchReply, LookEvent, WatchPlan, WorkItem } from '../wire/protocol.ts';
+import type { Relayed } from '../wire/relay.ts';
 import { Dependants } from './dependants.ts';
 import { handleEvents } from './events.ts';
 import { readFleet, type Fleet } from './fleet.ts';
 import { Runtime, type Dependencies } from './runtime.ts';
+import { answerRelayed } from './services.ts';
 import type { Catalog } from './settings/schema.ts';
 import { recordHeartbeat } from './tick-lease.ts';
 import { Ticker, type TickOptions, type TickSummary } from './tick.ts';
@@ -13,6 +15,7 @@ export interface Engine {
   watches(): Promise<WatchPlan>;
   handleEvents(events: LookEvent[], stopAtMs: number): Promise<BatchReply>;
   heartbeat(): Promise<void>;
+  relay(path: string, body: Buffer): Promise<Relayed>;
   tick(options: TickOptions): Promise<TickSummary>;
   work(items: WorkItem[], stopAtMs: number): Promise<void>;
   fleet(): Promise<Fleet>;
@@ -31,6 +34,7 @@ export function createEngine(catalog: Catalog, dependencies: Dependencies): Engi
       if (settings && !settings.paused && runtime.namespace === undefined)
         await recordHeartbeat(cluster, runtime.clock());
     },
+    relay: (path, body) => answerRelayed(runtime, path, body),
     tick: (options) => ticker.tick(options),
     work: (items, stopAtMs) => ticker.work(items, stopAtMs),
     fleet: () => readFleet(runtime),

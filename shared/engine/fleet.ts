@@ -45,7 +45,7 @@ export async function readFleet({ kinds, clock, namespace, settings: store, urge
 
   const rows: FleetRow[] = [];
   for (const kind of scope.kinds) {
-    const predecessor = await runningPredecessor(cluster, kind, clock());
+    const predecessor = await runningPredecessor(cluster, kind, settings, scope, clock());
     for await (const page of objectPages(cluster, scope, kind)) {
       for (const object of page) {
         const { state, message } = standing(await brakeOn(object), predecessor, kind.health(object));

@@ -1,14 +1,16 @@
 import { Failure } from '../base/failure.ts';
 import type { Cloud, Identities } from '../base/identity.ts';
-import type { DataObject, KubeObject } from '../cluster/objects.ts';
+import type { DataObject, KubeObject, Metadata } from '../cluster/objects.ts';
 import { isResource, keyOf, type Ref } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
-import type { IdentityUse, Kind, KindContext, SettingsSection } from './kind.ts';
+import type { IdentityUse, Kind, KindContext, Reader, SettingsSection } from './kind.ts';
 import { namespaceState } from './namespace-state.ts';
 import type { Pass } from './pass.ts';
+import { readerOf } from './services.ts';
 import { checkName, checkReach, checkTokenRequest } from './settings/grants.ts';
 import { checkIdentity } from './settings/identity-grants.ts';
+import { sectionsOf } from './settings/schema.ts';
 import type { Sightings } from './sightings.ts';
 import { payloadDigest } from './targets/payload.ts';
 
@@ -36,7 +38,7 @@ export class GuardedContext implements KindContext {
   }
 
   settings<T>(section: SettingsSection<T>): T {
-    return this.#pass.settings[section.key] as T;
+    return sectionsOf(this.#pass.settings).settings(section);
   }
 
   async read<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
@@ -54,6 +56,17 @@ export class GuardedContext implements KindContext {
     this.inputs.set(keyOf(ref), (object && digests.get(object)) ?? null);
     return object;
   }
+
+  get reader(): Reader {
+    return readerOf(this.#pass.cluster, this.#pass.settings);
+  }
+
+  async metadataOfTarget(ref: Ref): Promise<Metadata | undefined> {
+    checkReach(this.#pass.settings, this.#namespace, ref);
+    return (await this.#sightings.target(ref, true))?.metadata;
+  }
+
+  readonly oncePerPass: Once = (key, load) => this.#pass.once(`${this.#kind.resource.kind} ${key}`, load);
 
   digest(...parts: unknown[]): string {
     return this.#pass.key.digest(...parts);

@@ -1,10 +1,12 @@
 import type * as z from 'zod';
 import type { Failure } from '../base/failure.ts';
 import type { Cloud, Identities } from '../base/identity.ts';
-import type { CustomObject, DataObject, KubeObject, Metadata } from '../cluster/objects.ts';
-import type { Ref, Resource } from '../cluster/resources.ts';
+import type { Clock } from '../base/time.ts';
+import type { CustomObject, DataObject, Fields, KubeObject, Metadata } from '../cluster/objects.ts';
+import type { Ref, Resource, Selection } from '../cluster/resources.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
+import type { Relayed } from '../wire/relay.ts';
 import type { Effect, Keepsake, Render, Target } from './effects.ts';
 
 /** What one custom resource means. A kind describes work; only the engine writes. */
@@ -16,6 +18,8 @@ export interface Kind<T extends CustomObject = CustomObject> {
   sharedInputs: Ref[];
   /** Resources without a namespace, whose objects they may all read too. */
   sharedResources?: Resource[];
+  /** The administrator's objects that a local plan draws on. A change to one gives each failing object a look. */
+  means?(sections: Sections): Selection;
   /** An object gets it before its first push, and once deleted is prepared and fetched a last time. */
   finalizer?: string;
   settings?: SettingsSection<unknown>;
@@ -28,7 +32,13 @@ export interface Kind<T extends CustomObject = CustomObject> {
   /** Checks the spec and reads the inputs. It runs on every look, so it must not call a source. */
   prepare(object: T, context: KindContext): Promise<Plan>;
   /** A Secret to make once, whatever becomes of the sync. */
-  keepsake?(object: T, context: Pick<KindContext, 'settings'>): Keepsake | undefined;
+  keepsake?(object: T, context: Sections): Keepsake | undefined;
+  /** Work for no one object. A tick does it if the kind's CRD is installed. */
+  upkeep?(services: Services): Promise<void>;
+  /** The calls that the forwarder relays, by path. */
+  routes?: Record<string, (body: Buffer, services: Services) => Promise<Relayed>>;
+  /** In place of the engine's own event for a failure. It is asked when the status or a target's data has changed. */
+  events?(object: T, outcome: Outcome, changedData: boolean): Notice[];
   /** The whole status after this outcome; equal to the present one when nothing changed. */
   status(object: T, outcome: Outcome, nowMs: number): T['status'];
   /** What the stored status says of the present spec; undefined if it says nothing yet. */
@@ -38,8 +48,11 @@ export interface Kind<T extends CustomObject = CustomObject> {
 /** The controller that this kind replaces. */
 export interface Predecessor {
   name: string;
-  leaseName: string;
+  /** How it shows that it runs: by its leader Lease, or else by a Deployment that one of these selects. */
+  sign: { leaseName: string } | { deploymentLabels: string[] };
   madeTarget(metadata: Metadata): boolean;
+  /** Its own annotation for handing a target over, which a refusal then recommends. */
+  handOver?: string;
 }
 
 /** One top-level key of the settings. The schema must give a default for an absent section. */
@@ -48,8 +61,36 @@ export interface SettingsSection<T> {
   schema: z.ZodType<T>;
 }
 
-export interface KindContext {
+export interface Sections {
   settings<T>(section: SettingsSection<T>): T;
+}
+
+/** Reads that no grant is asked about, and so only for what the settings name. */
+export interface Reader extends Sections {
+  get<T extends KubeObject>(ref: Ref): Promise<T | undefined>;
+  list<T extends KubeObject>(selection: Selection): Promise<T[]>;
+}
+
+export interface Services extends Reader {
+  clock: Clock;
+  warn(message: string, reason: string): void;
+  /** False under a brake, beside the old controller, without the kind's CRD, and in a run narrowed to one namespace. */
+  mayWriteIn(namespace: string): Promise<boolean>;
+  /** False if it exists already. */
+  createOnce(ref: Ref, fields: Fields): Promise<boolean>;
+}
+
+/** A Kubernetes event. */
+export interface Notice {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+export interface KindContext extends Sections {
+  reader: Reader;
+  /** For a kind whose target says how it is to be written. */
+  metadataOfTarget(ref: Ref): Promise<Metadata | undefined>;
   /** Reads an object, if the grants allow it. A change to its data or spec causes a fetch. */
   read<T extends KubeObject = DataObject>(ref: Ref): Promise<T | undefined>;
   /** Refuses unless the grants allow it, and gives a function that makes a short-lived token. */
@@ -63,6 +104,8 @@ export interface KindContext {
   /** A keyed digest, which may be stored where a value may not. */
   digest(...parts: unknown[]): string;
   once: Once;
+  /** For a read whose age no write depends on. */
+  oncePerPass: Once;
 }
 
 /** Who gets a proof of our identity, and what the object chose about it. */
@@ -83,6 +126,15 @@ export interface Plan {
   fetch(render: Render): Promise<Effect[]>;
   /** It gives a push, so the object's ledger tells whether it is in step. */
   pushes?: boolean;
+  /** Set if the fetch needs nothing from outside the cluster. It would give the same again, so it is never due. */
+  local?: {
+    /** What decides the outcome besides the spec. */
+    inputs: unknown;
+    /** The ids of what it may use, such as keys. A target is made again once one that it was made with has gone. */
+    means: string[];
+    /** The failures that are tried again only after a change. */
+    lastingReasons: string[];
+  };
 }
 
 export type Outcome =

@@ -35,11 +35,10 @@ export async function lookAt({ pass, kind, ref, object, sightings }: Attempt): P
   }
 
   const claim = { kind, owner: ref, kinds: pass.runtime.kinds, get: (rival: Ref) => pass.cluster.get(rival) };
-  const likelyAbsent = object.status === undefined && plan.targets.length === 1;
   const writable = new Map<Target, LiveTarget | undefined>();
   const pausedTargets: Ref[] = [];
   for (const target of plan.targets) {
-    const live = await sightings.target(target.ref, likelyAbsent);
+    const live = await sightings.target(target.ref, plan.targets.length === 1);
     if (isMarked(live?.metadata, PAUSED) || (await namespaceState(sightings.get, target.ref.namespace)) === 'paused') {
       pausedTargets.push(target.ref);
     } else {
@@ -55,6 +54,7 @@ export async function lookAt({ pass, kind, ref, object, sightings }: Attempt): P
     object.spec,
     object.metadata.annotations?.[REFRESH],
     inputs,
+    ...(plan.local ? [plan.local.inputs] : []),
   );
   return {
     plan,
@@ -66,6 +66,7 @@ export async function lookAt({ pass, kind, ref, object, sightings }: Attempt): P
         'situation',
         inputsDigest,
         [...writable.values()].map((live) => live?.metadata.resourceVersion),
+        ...(plan.local?.means ?? []),
         ...more,
       ),
   };

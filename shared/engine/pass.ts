@@ -87,7 +87,7 @@ export class Pass {
   predecessorOf(kind: Kind): Promise<string | undefined> {
     const { resource } = kind;
     const look = async (): Promise<string | undefined> => {
-      const message = await runningPredecessor(this.cluster, kind, this.runtime.clock());
+      const message = await runningPredecessor(this.cluster, kind, this.settings, this.scope, this.runtime.clock());
       if (message) this.runtime.warnEachMinute(message, { reason: 'PredecessorRunning', kind: resource.kind });
       return message;
     };

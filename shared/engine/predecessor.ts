@@ -1,26 +1,52 @@
 import { SECOND_MS } from '../base/time.ts';
 import type { ClusterClient } from '../cluster/client.ts';
-import type { Lease } from '../cluster/objects.ts';
-import { describe, LEASE, refTo } from '../cluster/resources.ts';
+import { refOf, type KubeObject, type Lease } from '../cluster/objects.ts';
+import { DEPLOYMENT, describe, LEASE, type Selection } from '../cluster/resources.ts';
 import type { Kind } from './kind.ts';
+import { sectionsOf, type Settings } from './settings/schema.ts';
+import type { Scope } from './settings/scope.ts';
 
-/** Says so if the controller that this kind replaces holds its leader Lease, in any namespace. */
+type Deployment = KubeObject & { spec?: { replicas?: number }; status?: { replicas?: number } };
+
+/** Says so if the controller that this kind replaces holds its leader Lease, or has a Deployment with replicas. */
 export async function runningPredecessor(
   cluster: ClusterClient,
   kind: Kind,
+  settings: Settings,
+  scope: Scope,
   nowMs: number,
 ): Promise<string | undefined> {
-  const { name, leaseName } = kind.predecessor;
-  for await (const leases of cluster.pages<Lease>({ resource: LEASE, name: leaseName }, { cached: true })) {
-    const held = leases.find((lease) => isHeld(lease, nowMs));
-    if (!held) continue;
-    const lease = describe(refTo(LEASE, held.metadata.namespace ?? '', leaseName));
-    return `The ${name} is still running (it holds ${lease}), so ${kind.resource.kind} objects are left alone. Scale it to zero to hand them over.`;
-  }
-  return undefined;
+  const { name, sign } = kind.predecessor;
+  const first = async <T extends KubeObject>(
+    selection: Selection,
+    isAlive: (object: T) => boolean,
+  ): Promise<string | undefined> => {
+    for await (const page of cluster.pages<T>(selection, { cached: true })) {
+      const found = page.find(isAlive);
+      if (found) return describe(refOf(selection.resource, found));
+    }
+    return undefined;
+  };
+  // With roles for named namespaces only, we may look just where it keeps its keys.
+  const namespace = scope.namespaces && kind.means?.(sectionsOf(settings)).namespace;
+  const signs =
+    'leaseName' in sign
+      ? [first<Lease>({ resource: LEASE, name: sign.leaseName }, (lease) => isHeld(lease, nowMs))]
+      : sign.deploymentLabels.map((labelSelector) =>
+          first({ resource: DEPLOYMENT, namespace, labelSelector }, hasReplicas),
+        );
+  const evidence = (await Promise.all(signs)).find(Boolean);
+  return (
+    evidence &&
+    `The ${name} is still running (see ${evidence}), so ${kind.resource.kind} objects are left alone. Scale it to zero to hand them over.`
+  );
 }
 
 function isHeld({ spec }: Lease, nowMs: number): boolean {
   if (!spec?.holderIdentity || !spec.renewTime) return false;
   return Date.parse(spec.renewTime) + (spec.leaseDurationSeconds ?? 0) * SECOND_MS > nowMs;
+}
+
+function hasReplicas({ spec, status }: Deployment): boolean {
+  return Boolean(spec?.replicas || status?.replicas);
 }

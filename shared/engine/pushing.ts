@@ -74,7 +74,7 @@ export async function applyPush(attempt: Attempt, push: Push, inputsDigest: stri
   await store({ inputs: failure || othersUntil ? undefined : inputsDigest, busyUntil: othersUntil, record });
   if (push.abandons) {
     log('warn', `${describe(ref)}: ${push.abandons}`, { ...logFields(ref), reason: 'LeftBehind' });
-    await recordEvent(attempt, 'Warning', 'LeftBehind', push.abandons);
+    await recordEvent(attempt, { type: 'Warning', reason: 'LeftBehind', message: push.abandons });
   }
   if (failure) throw failure;
 }

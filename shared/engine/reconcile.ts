@@ -99,7 +99,8 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
     await release(attempt);
     return { state: 'gone' };
   }
-  const schedule = scheduleOf(kind, await report(attempt, verdict), clock());
+  const hasNewData = result.written.some(({ changedData }) => changedData);
+  const schedule = scheduleOf(kind, await report(attempt, verdict, hasNewData), clock());
   const { ready, message } = healthOf(verdict.outcome);
   return { state: verdict.outcome.type === 'failed' ? 'failing' : ready ? 'synced' : 'held', message, schedule };
 }

@@ -9,7 +9,7 @@ import { FAILING } from '../wire/markers.ts';
 import type { Attempt } from './attempt.ts';
 import { healthOf } from './conditions.ts';
 import { formatFailureMark, readFailureMark } from './failure-mark.ts';
-import type { Outcome } from './kind.ts';
+import type { Notice, Outcome } from './kind.ts';
 
 /** `situation` is what a failure mark records. */
 export interface Verdict {
@@ -27,26 +27,32 @@ export function logFields({ kind, namespace, name }: ObjectId): LogFields {
  * Records a verdict on the object, and returns the object as it then is. The status write carries a
  * resource version, so of overlapping passes only one gets to announce a change.
  */
-export async function report(attempt: Attempt, { outcome, situation }: Verdict): Promise<CustomObject> {
+export async function report(
+  attempt: Attempt,
+  { outcome, situation }: Verdict,
+  changedData: boolean,
+): Promise<CustomObject> {
   const { pass, kind, ref } = attempt;
   const { clock, log } = pass.runtime;
   let { object } = attempt;
   const presentMark = object.metadata.annotations?.[FAILING];
 
   const status = kind.status(object, outcome, clock());
-  if (!isDeepStrictEqual(status, object.status)) {
+  const isNews = !isDeepStrictEqual(status, object.status);
+  const notices = isNews || changedData ? (kind.events ?? failureEvent)(object, outcome, changedData) : [];
+  if (isNews) {
     await pass.checkRunning();
     const { metadata } = await pass.cluster.updateStatus(ref, { ...object, status });
     object = { ...object, metadata, status };
     const { reason, message } = healthOf(outcome);
     if (outcome.type === 'failed') {
       log('error', `${describe(ref)}: ${message}`, { ...logFields(ref), reason });
-      await recordEvent(attempt, 'Warning', reason, message);
     } else if (presentMark !== undefined) {
       log('info', `${describe(ref)} has recovered.`, logFields(ref));
-      await recordEvent(attempt, 'Normal', 'Recovered', message);
+      notices.push({ type: 'Normal', reason: 'Recovered', message });
     }
   }
+  for (const notice of notices) await recordEvent(attempt, notice);
 
   const isLabelled = object.metadata.labels?.[FAILING] !== undefined;
   const isMarkRight =
@@ -61,12 +67,12 @@ export async function report(attempt: Attempt, { outcome, situation }: Verdict):
   return { ...object, metadata };
 }
 
-export async function recordEvent(
-  { pass, ref, object }: Attempt,
-  type: string,
-  reason: string,
-  message: string,
-): Promise<void> {
+function failureEvent(_: CustomObject, outcome: Outcome): Notice[] {
+  if (outcome.type !== 'failed') return [];
+  return [{ type: 'Warning', reason: outcome.failure.reason, message: outcome.failure.message }];
+}
+
+export async function recordEvent({ pass, ref, object }: Attempt, { type, reason, message }: Notice): Promise<void> {
   const time = kubernetesTime(pass.runtime.clock());
   const name = `${ref.name.slice(0, 200).replace(/[.-]+$/, '')}.${randomBytes(8).toString('hex')}`;
   try {

@@ -65,13 +65,13 @@ export class Sightings {
     return this.view.once(key, () => this.#pass.cluster.get<T>(ref, isCached ? ANY_VERSION : undefined));
   };
 
-  /** With `likelyAbsent` it is not looked for at first: if it does exist, the create fails and we look then. */
-  async target(ref: Ref, likelyAbsent: boolean): Promise<LiveTarget | undefined> {
+  /** The sole target of a new object is not looked for at first: if it does exist, the create fails and we look then. */
+  async target(ref: Ref, isSole: boolean): Promise<LiveTarget | undefined> {
     const { cluster, key, reads, listedTargets } = this.#pass;
     const name = keyOf(ref);
     if (this.#targets.has(name)) return this.#targets.get(name);
     let live = this.isFirstAttempt ? listedTargets?.targets.get(name) : undefined;
-    if (!live && likelyAbsent && this.isFirstAttempt) return undefined;
+    if (!live && isSole && this.#seen?.object.status === undefined && this.isFirstAttempt) return undefined;
     let readAt = listedTargets?.readAt ?? 0;
     if (!live) {
       const isTimer = this.#cachedFrom === ANY_VERSION;

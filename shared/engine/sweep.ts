@@ -12,6 +12,7 @@ import type { Pass } from './pass.ts';
 import { reconcile, type Result } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
 import { isDueIn, type Window } from './schedule.ts';
+import { isInstalled, servicesFor } from './services.ts';
 import { summarise, validityOf, type LiveTarget } from './targets/live-target.ts';
 
 /** One object after a tick's look at it. */
@@ -36,9 +37,14 @@ export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Sw
   pass.listedTargets = { targets, readAt: reads.now() };
   if (!scope.namespaces) await listNamespaces(cluster, reads);
 
+  // A kind's fault fails the tick, but only after the others have had their turn.
+  const errors: unknown[] = [];
+  const noteError = (error: unknown): unknown => errors.push(error);
   let unfinished = 0;
   const pagesUnderWay: Promise<unknown>[] = [];
   const sweepKind = async (kind: Kind): Promise<void> => {
+    if (kind.upkeep && !(await isInstalled(cluster, scope, kind))) return;
+    await kind.upkeep?.(servicesFor(runtime, cluster, pass.settings, kind)).catch(noteError);
     let startedAt = reads.now();
     for await (const page of objectPages(cluster, scope, kind)) {
       const readAt = reads.now();
@@ -60,9 +66,7 @@ export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Sw
       startedAt = reads.now();
     }
   };
-  // A kind that cannot be listed fails the tick, but only after the others have had their turn.
-  const errors: unknown[] = [];
-  for (const kind of scope.kinds) await sweepKind(kind).catch((error: unknown) => errors.push(error));
+  for (const kind of scope.kinds) await sweepKind(kind).catch(noteError);
   await Promise.all(pagesUnderWay);
   if (errors.length > 0) throw errors[0];
 }

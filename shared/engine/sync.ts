@@ -5,17 +5,18 @@ import { hasStatus } from '../cluster/api-error.ts';
 import { describe, keyOf } from '../cluster/resources.ts';
 import { FAILING } from '../wire/markers.ts';
 import { checkStillWanted, Overtaken, StaleRead, type Attempt } from './attempt.ts';
-import { KeepsakeFailure, type Effect } from './effects.ts';
+import { KeepsakeFailure, type Effect, type Target } from './effects.ts';
 import { readFailureMark } from './failure-mark.ts';
 import { isLeaving } from './finalizer.ts';
 import { GuardedContext } from './kind-context.ts';
+import type { Plan } from './kind.ts';
 import { lookAt, type Look } from './look.ts';
 import { Stopped } from './pass.ts';
 import { applyPush, isPushed } from './pushing.ts';
 import { rendererFor } from './rendering.ts';
 import type { Verdict } from './report.ts';
 import { createOnce, ensureKeepsake } from './targets/keeping.ts';
-import { isCurrent } from './targets/live-target.ts';
+import { isCurrent, type LiveTarget } from './targets/live-target.ts';
 import { updateData, updateMetadata } from './targets/updating.ts';
 
 const FETCH_LIMIT_MS = 30 * SECOND_MS;
@@ -33,14 +34,9 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
   try {
     look = await lookAt(attempt);
     const mark = readFailureMark(object, pass.runtime.clock());
-    if (
-      mark &&
-      !attempt.isDue &&
-      kind.health(object)?.ready === false &&
-      mark.situation === (await situationOf(look))
-    ) {
-      return undefined;
-    }
+    const { ready, reason = '' } = kind.health(object) ?? {};
+    const isRetryDue = attempt.isDue && !look.plan.local?.lastingReasons.includes(reason);
+    if (mark && !isRetryDue && ready === false && mark.situation === (await situationOf(look))) return undefined;
     if (isSettled(attempt, look)) {
       progress.askedSource = true;
       await updateMetadata(attempt, look);
@@ -79,13 +75,19 @@ async function keep(attempt: Attempt): Promise<unknown> {
 function isSettled(attempt: Attempt, { plan, author, writable, success }: Look): boolean {
   const { pass, kind, object, isDue } = attempt;
   return (
-    !isDue &&
+    (!isDue || plan.local !== undefined) &&
     !isLeaving(kind, object) &&
     object.metadata.annotations?.[FAILING] === undefined &&
-    [...writable.values()].every((live) => isCurrent(live, author.inputsDigest)) &&
+    [...writable].every(([target, live]) => isCurrent(live, author.inputsDigest) && isMadeAlike(plan, target, live)) &&
     (!plan.pushes || isPushed(attempt, author.inputsDigest)) &&
     isDeepStrictEqual(kind.status(object, success, pass.runtime.clock()), object.status)
   );
+}
+
+/** Whether it would be written in the same manner, and all that it was made with is still there. */
+function isMadeAlike({ local }: Plan, { merges = false }: Target, live: LiveTarget | undefined): boolean {
+  const { keys, means = [] } = live?.stamp ?? {};
+  return merges === (keys !== undefined) && means.every((id) => local?.means.includes(id));
 }
 
 async function fetchAndApply(attempt: Attempt, look: Look, progress: { askedSource: boolean }): Promise<void> {

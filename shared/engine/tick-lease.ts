@@ -1,7 +1,7 @@
 import { MINUTE_MS } from '../base/time.ts';
 import { hasStatus } from '../cluster/api-error.ts';
-import type { ClusterClient, Fields } from '../cluster/client.ts';
-import type { Lease } from '../cluster/objects.ts';
+import type { ClusterClient } from '../cluster/client.ts';
+import type { Fields, Lease } from '../cluster/objects.ts';
 import { TICK_LEASE } from './system-objects.ts';
 
 const COVERED_UNTIL = 'keyferry.dev/covered-until';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { NAMESPACE, type Selection } from '../cluster/resources.ts';
 import type { WatchPlan } from '../wire/protocol.ts';
 import type { Runtime } from './runtime.ts';
-import type { Settings } from './settings/schema.ts';
+import { sectionsOf, type Settings } from './settings/schema.ts';
 import { Scope } from './settings/scope.ts';
 import { SETTINGS } from './system-objects.ts';
 
@@ -19,6 +19,7 @@ export function watchPlan(runtime: Runtime, settings: Settings | undefined): Wat
       reconciled.push(...scope.selections(kind.resource));
       related.push(...kind.related.flatMap((resource) => scope.selections(resource)));
       related.push(...(kind.sharedResources ?? []).map((resource) => ({ resource, namespace: '' })));
+      if (kind.means) related.push(kind.means(sectionsOf(settings)));
       single.push(...kind.sharedInputs);
     }
   }

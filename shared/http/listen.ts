@@ -15,18 +15,28 @@ export interface JsonAnswer {
   json: object;
 }
 
-/** Serves JSON until the signal aborts. */
+export interface TextAnswer {
+  status: number;
+  headers: Record<string, string>;
+  text: string;
+}
+
+/** Serves until the signal aborts. */
 export async function listen(
   { host, port }: ListenAddress,
   signal: AbortSignal,
-  handle: (request: IncomingMessage) => JsonAnswer | Promise<JsonAnswer>,
+  handle: (request: IncomingMessage) => JsonAnswer | Promise<JsonAnswer | TextAnswer>,
 ): Promise<Server> {
-  const server = createServer({ keepAliveTimeout: MINUTE_MS }, (request, response) => {
+  const server = createServer({ keepAliveTimeout: MINUTE_MS, requestTimeout: MINUTE_MS }, (request, response) => {
     Promise.resolve(handle(request)).then(
-      ({ status, json }) => {
+      (answer) => {
+        const { status, headers, text } =
+          'text' in answer
+            ? answer
+            : { ...answer, headers: { 'content-type': 'application/json' }, text: JSON.stringify(answer.json) };
         // A body that was refused unread would otherwise be read to its end.
         const connection = request.complete || status < 400 ? 'keep-alive' : 'close';
-        response.writeHead(status, { 'content-type': 'application/json', connection }).end(JSON.stringify(json));
+        response.writeHead(status, { ...headers, connection }).end(text);
       },
       () => response.destroy(),
     );

@@ -6,6 +6,7 @@ import { formatPem, pemBlocks } from './pem.ts';
 const generate = promisify(generateKeyPair);
 const GENERATORS = {
   'rsa-2048': () => generate('rsa', { modulusLength: 2048 }),
+  'rsa-3072': () => generate('rsa', { modulusLength: 3072 }),
   'rsa-4096': () => generate('rsa', { modulusLength: 4096 }),
   dsa: () => generate('dsa', { modulusLength: 2048, divisorLength: 256 }),
   'p-256': () => generate('ec', { namedCurve: 'P-256' }),

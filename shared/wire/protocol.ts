@@ -1,4 +1,5 @@
 import type { ObjectId, Selection } from '../cluster/resources.ts';
+import type { Relayed } from './relay.ts';
 
 export const WATCHES_PATH = '/v1/watches';
 export const EVENTS_PATH = '/v1/events';
@@ -73,6 +74,7 @@ export interface Receiver {
   deliver(events: LookEvent[]): Promise<BatchReply>;
   /** Says that every watch is open. That it arrives shows that calls get through. */
   heartbeat(): Promise<void>;
+  relay(path: string, body: Buffer): Promise<Relayed>;
 }
 
 /** What a tick could not finish, for the queue. */

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { keyferry, logged } from '../../scripts/local-cluster/operator.ts';
+import { keyferry, KMS_CRDS, logged, SEALED_CRD } from '../../scripts/local-cluster/operator.ts';
 import { CLOUDS, type Cloud } from '../../shared/base/identity.ts';
 import { startFunction } from '../support/functions.ts';
 import { stopAfterTest } from '../support/processes.ts';
+import { Seals } from '../support/seals.ts';
 import { VALUES, World } from '../support/world.ts';
 
-const world = new World({ clouds: true });
+const world = new World({ clouds: true, crds: [...KMS_CRDS, SEALED_CRD] });
+const seals = new Seals(world, 0);
 
 function forward(cloud: Cloud, env: object, ...words: string[]) {
   const { internet, [cloud]: standIn } = world.sky;
@@ -45,6 +47,24 @@ test.each(CLOUDS)('the forwarder gets through the gate of %s', async (cloud) => 
   await world.apply();
   expect(await forwarder.until('the Secret', () => world.data())).toEqual(VALUES);
 });
+
+test.each(CLOUDS)(
+  "kubeseal's calls get through the gate of %s, and the function makes the first key",
+  async (cloud) => {
+    await startFunction(world.sky, cloud);
+    const { url } = await logged(
+      forward(cloud, forwarderEnv(cloud), '--kubeseal-listen', '127.0.0.1:0'),
+      'Serving kubeseal.',
+    );
+    const key = await (await fetch(`${String(url)}/v1/cert.pem`)).text();
+    const post = (path: string, body: object) =>
+      fetch(`${String(url)}/v1/${path}`, { method: 'POST', body: JSON.stringify(body) });
+    const template = { data: { text: 'é 😀' } };
+    const rotated: any = await (await post('rotate', seals.manifest({ key, template }))).json();
+    const statuses = [(await post('verify', rotated)).status, (await post('verify', seals.manifest())).status];
+    expect([rotated.spec.template, statuses]).toEqual([template, [200, 409]]);
+  },
+);
 
 test.each(CLOUDS)('another identity is stopped at the gate of %s, and the forwarder says so', async (cloud) => {
   const platform = await startFunction(world.sky, cloud);

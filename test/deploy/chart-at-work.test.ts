@@ -9,10 +9,12 @@ import type { Cloud } from '../../shared/base/identity.ts';
 import { objectPath, refTo, SECRET } from '../../shared/cluster/resources.ts';
 import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { runPod } from '../stand-ins/kubelet.ts';
+import { KEY_LABEL } from '../stand-ins/sealer.ts';
 import { startFunction } from '../support/functions.ts';
 import { CHART, helm } from '../support/helm.ts';
 import { stopAfterTest, succeed } from '../support/processes.ts';
 import { Pushes } from '../support/pushes.ts';
+import { KEYS, Seals } from '../support/seals.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
 
 // The only roles in this cluster are the chart's.
@@ -26,6 +28,8 @@ const world: World = new World({
   },
 });
 
+const seals = new Seals(world);
+
 function upgrade(values: object, settings: object = {}) {
   const words = ['upgrade', 'keyferry', CHART, '-n', 'keyferry-system', '--reset-values', '--force-conflicts'];
   return succeed(helm(world.plane, words, { ...values, settings: { allowedHosts: [world.kms.url], ...settings } }));
@@ -38,9 +42,10 @@ async function startPod(env = {}, name = 'keyferry-forwarder') {
   return pod;
 }
 
-const complaints = (pod: Child) => pod.stderr.filter((line) => !/"level":"info"|"reason":"ValueMissing"/.test(line));
+const complaints = (pod: Child) =>
+  pod.stderr.filter((line) => !/"level":"info"|"reason":"(ValueMissing|NoKey)"/.test(line));
 
-/** An object arrives, its Secret is repaired, a failure is reported, and a push comes and goes: each right is used once. */
+/** An object arrives, its Secret is repaired, a failure is reported, a push comes and goes, and a sealing key arrives: each right is used once. */
 async function exercise(pod: Child) {
   await world.apply('app', { target: { creationPolicy: 'Owner' } });
   expect(await pod.until('the Secret', () => world.data())).toEqual(VALUES);
@@ -59,7 +64,15 @@ async function exercise(pod: Child) {
   await world.delete(push.ref());
   await expect.poll(() => push.get()).toBeUndefined();
   expect([push.remote(), await world.data('app-mnemonic')]).toEqual([{}, { mnemonic: expect.any(String) }]);
-  expect([(await world.events()).length, complaints(pod)]).toEqual([1, []]);
+
+  await seals.apply({ key: KEYS[1] }, 'sealed');
+  await expect.poll(() => seals.synced('sealed')).toMatchObject({ reason: 'NoKey' });
+  await seals.addKey('late', KEYS[1]);
+  await expect.poll(() => world.data('sealed')).toEqual(VALUES);
+  await expect
+    .poll(() => seals.events())
+    .toEqual(['Normal Recovered', 'Normal Unsealed', 'Warning ErrUnsealFailed', 'Warning ValueMissing']);
+  expect(complaints(pod)).toEqual([]);
 }
 
 const FEDERATIONS: [string, Cloud, () => { values?: object; env?: object } | Promise<{ env: object }>][] = [
@@ -105,7 +118,10 @@ test.each(FEDERATIONS)(
     const platform = await startFunction(world.sky, cloud);
     await exercise(await startPod(env));
     expect(await platform.tick()).toBe(true);
-    expect(platform.logs().filter(({ shownAs }) => shownAs !== 'info')).toMatchObject([{ reason: 'ValueMissing' }]);
+    expect(platform.logs().filter(({ shownAs }) => shownAs !== 'info')).toMatchObject([
+      { reason: 'ValueMissing' },
+      { reason: 'NoKey' },
+    ]);
   },
 );
 
@@ -215,6 +231,7 @@ describe('the admission policies', () => {
           (error) => /denied request: ([^"]+)/.exec(error.message)?.[1] ?? error.message,
         );
     const ours = { name: 'new', labels: { 'keyferry.dev/managed': 'true' } };
+    const newKey = { name: 'sealed-secrets-key1', labels: { [KEY_LABEL]: 'active' } };
     const create = (where: string, secret: object = {}) =>
       attempt('POST', `/api/v1/namespaces/${where}/secrets`, { metadata: ours, ...secret });
     const patch = (path: string, body: object) => attempt('PATCH', path, body);
@@ -232,14 +249,21 @@ describe('the admission policies', () => {
       await Promise.all([
         create(namespace),
         mint(namespace, 'web'),
+        create('kube-system', { metadata: newKey }),
         patch(objectPath(world.ref()), { metadata: { labels: { 'keyferry.dev/failing': 'true' } } }),
         patch(deployment, { metadata: stamp, spec: { template: { metadata: stamp } } }),
         patch(account, { imagePullSecrets: [{ name: 'acr-pull-web' }, { name: 'theirs' }] }),
       ]),
-    ).toEqual(Array(5).fill('allowed'));
+    ).toEqual(Array(6).fill('allowed'));
 
     const refusals: [Promise<string>, string][] = [
       [create('default'), 'only in the namespaces'],
+      [create('kube-system'), 'only in the namespaces'],
+      [create('default', { metadata: newKey }), 'only in the namespaces'],
+      [
+        patch(objectPath(seals.keyRef('first')), { metadata: { labels: { [KEY_LABEL]: 'compromised' } } }),
+        'only in the namespaces',
+      ],
       [create('team-closed'), 'only in the namespaces'],
       [mint('team-closed', 'web'), 'only in the namespaces'],
       [mint(namespace, 'web', 86_400), 'ten minutes'],

@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
 import { ControlPlane } from '../../scripts/local-cluster/control-plane.ts';
-import { OUR_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
+import { KMS_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
 import { createCatalog } from '../../shared/app/app.ts';
 import { CLOUDS } from '../../shared/base/identity.ts';
 import { settingsParser } from '../../shared/engine/settings/schema.ts';
 import { SETTINGS } from '../../shared/engine/system-objects.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
 import { succeed } from '../support/processes.ts';
-import { hasStock, STOCK_CRDS } from '../support/stock.ts';
+import { hasStock, STOCK_KMS_CRDS } from '../support/stock.ts';
 
 const CRD = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/kmssecrets.kms.hanzo.ai';
 const url = 'https://function.example.com';
@@ -61,6 +61,37 @@ describe('rendering', () => {
         rightsOf('keyferry-function', await rendered({ requestTokens: false })),
       ),
     ).toEqual(new Set([' serviceaccounts/token create']));
+  });
+
+  test('the three Sealed Secrets roles take further subjects, and GKE gets no binding to every user', async () => {
+    const roleSubjects = Object.fromEntries(
+      ['unsealer', 'keyAdmin', 'serviceProxier'].map((name) => [name, [{ kind: 'Group', name }]]),
+    );
+    const manifests = await rendered({ roleSubjects, settings: { sealedSecrets: { keyNamespace: 'keys' } } });
+    expect([...rightsOf('unsealer', manifests)]).toContain('bitnami.com sealedsecrets/status update');
+    expect([...rightsOf('keyAdmin', manifests)].toSorted()).toEqual([
+      ' secrets create',
+      ' secrets get',
+      ' secrets list',
+      'apps deployments list',
+    ]);
+    expect([...rightsOf('serviceProxier', manifests)]).toEqual([
+      ' services get',
+      ' services/proxy get',
+      ' services/proxy create',
+    ]);
+    expect(manifests.find(({ subjects }) => subjects?.[1]?.name === 'keyAdmin').metadata.namespace).toBe('keys');
+    const on = (version: string) => succeed(helm(undefined, ['template', CHART, '--kube-version', version]));
+    expect(
+      [await on('v1.33.1'), await on('v1.33.1-gke.1000')].map((text) => text.includes('system:authenticated')),
+    ).toEqual([true, false]);
+  });
+
+  test.each([
+    { settings: { kinds: ['KMSSecret'] } },
+    { settings: { sealedSecrets: { keyNamespace: 'keys' } }, 'kubeseal.enabled': false },
+  ])('with %j nothing goes into kube-system', async (values) => {
+    expect((await rendered(values)).filter(({ metadata }) => metadata.namespace === 'kube-system')).toEqual([]);
   });
 
   test("the manual's settings pass the schema, and reach the function as they were written", async () => {
@@ -128,7 +159,7 @@ test('it installs with default values, and uninstalling keeps the CRD and the na
 
 test('it takes over from infra/rbac.yaml, and leaves a CRD that is already there as it is', async () => {
   const { plane, get } = await emptyCluster();
-  for (const file of [join(ROOT, 'infra', 'rbac.yaml'), ...(hasStock ? STOCK_CRDS : OUR_CRDS)])
+  for (const file of [join(ROOT, 'infra', 'rbac.yaml'), ...(hasStock ? STOCK_KMS_CRDS : KMS_CRDS)])
     await plane.admin.apply(...manifestsIn(readFileSync(file, 'utf8')));
   await plane.admin.client.create(SETTINGS, { data: { 'config.yaml': 'paused: false' } });
   const {

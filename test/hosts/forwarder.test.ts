@@ -5,7 +5,7 @@ import { afterEach, expect, test } from 'vitest';
 import { Forwarder, type ForwarderOptions } from '../../functions/forwarder/forwarder.ts';
 import { Health, serveHealth } from '../../functions/forwarder/health.ts';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRDS } from '../../scripts/local-cluster/operator.ts';
+import { KMS_CRDS } from '../../scripts/local-cluster/operator.ts';
 import { until } from '../../scripts/local-cluster/processes.ts';
 import { TICK_LEASE } from '../../shared/engine/system-objects.ts';
 import { urlOf } from '../../shared/http/listen.ts';
@@ -14,7 +14,7 @@ import { Pushes } from '../support/pushes.ts';
 import { connectionFor, FOLDER, VALUES, World } from '../support/world.ts';
 
 const world = new World();
-const WATCHES = 8;
+const WATCHES = 9;
 let stop: AbortController;
 afterEach(async () => {
   stop.abort();
@@ -29,6 +29,7 @@ async function forward(options: Partial<ForwarderOptions> = {}, watches = WATCHE
   let underWay = 0;
   const receiver = {
     heartbeat: () => world.engine.heartbeat(),
+    relay: (path: string, body: Buffer) => world.engine.relay(path, body),
     watches: () => world.engine.watches(),
     async deliver(events: LookEvent[]) {
       sent.push(...events);
@@ -222,7 +223,7 @@ test('a CRD that is installed later is picked up', async () => {
   );
   const { health } = await forward({}, WATCHES - 1);
   expect([health.broken, (await world.tick()).counts.objects]).toEqual([[], 0]);
-  await world.admin.apply(...OUR_CRDS.flatMap((file) => manifestsIn(readFileSync(file, 'utf8'))));
+  await world.admin.apply(...KMS_CRDS.flatMap((file) => manifestsIn(readFileSync(file, 'utf8'))));
   await world.apply();
   await arrival().toEqual(VALUES);
 });

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRDS } from '../../scripts/local-cluster/operator.ts';
+import { KMS_CRDS } from '../../scripts/local-cluster/operator.ts';
 import { requestOptions } from '../../shared/cluster/connection.ts';
 import { collectionPath } from '../../shared/cluster/resources.ts';
 import { exchange } from '../../shared/http/transport.ts';
 import { Pushes, SOURCE } from '../support/pushes.ts';
-import { hasStock, STOCK_CRDS, STOCK_KMS } from '../support/stock.ts';
+import { hasStock, STOCK_KMS_CRDS, STOCK_KMS } from '../support/stock.ts';
 import { FOLDER, KMS_SECRET, VALUES, World } from '../support/world.ts';
 
 const manifestOf = (file: string): any => manifestsIn(readFileSync(file, 'utf8'))[0];
@@ -15,12 +15,12 @@ const manifestOf = (file: string): any => manifestsIn(readFileSync(file, 'utf8')
 test.skipIf(!hasStock)('our CRDs differ from the stock ones only in their descriptions', () => {
   const withoutDescriptions = (file: string) =>
     JSON.parse(JSON.stringify(manifestOf(file).spec, (key, value) => (key === 'description' ? undefined : value)));
-  expect(OUR_CRDS.map(withoutDescriptions)).toEqual(STOCK_CRDS.map(withoutDescriptions));
+  expect(KMS_CRDS.map(withoutDescriptions)).toEqual(STOCK_KMS_CRDS.map(withoutDescriptions));
 });
 
 for (const [title, crds, isThere] of [
-  ['our', OUR_CRDS, true],
-  ['the stock', STOCK_CRDS, hasStock],
+  ['our', KMS_CRDS, true],
+  ['the stock', STOCK_KMS_CRDS, hasStock],
 ] as const) {
   describe.skipIf(!isThere)(`with ${title} CRD`, () => {
     const world = new World({ crds });

@@ -203,7 +203,7 @@ test.skipIf(!findProgram('kube-controller-manager', process.env.PATH))(
     await world.sync('app', {
       spec: { managedKubeSecretReferences: [{ ...reference('owned'), creationPolicy: 'Owner' }, reference('kept')] },
     });
-    world.plane.startGarbageCollector();
+    world.plane.startControllers('garbagecollector');
     await world.delete(world.ref());
     await expect.poll(() => world.data('owned'), { timeout: 50_000 }).toBeUndefined();
     await world.look();

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
-import { OUR_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
+import { KMS_CRDS, ROOT } from '../../scripts/local-cluster/operator.ts';
 import { LEASE, refTo } from '../../shared/cluster/resources.ts';
-import { hasStock, STOCK_CRDS } from '../support/stock.ts';
+import { hasStock, STOCK_KMS_CRDS } from '../support/stock.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
 
 const world = new World();
@@ -59,14 +59,15 @@ test('while the old operator holds its Lease the kind is left alone, and we say 
   await world.delete(lease);
 });
 
-test('our roles allow no deletion, and nothing on a CRD or workload', () => {
+test('our roles allow no deletion, nothing on a CRD, and no change to a workload', () => {
   const rules = manifests(join(ROOT, 'infra', 'rbac.yaml')).flatMap((manifest) => manifest.rules ?? []);
   expect(new Set(rules.flatMap(({ verbs }) => verbs))).toEqual(
     new Set(['get', 'list', 'watch', 'create', 'patch', 'update']),
   );
   expect(new Set(rules.flatMap(({ apiGroups }) => apiGroups))).toEqual(
-    new Set(['', 'kms.hanzo.ai', 'coordination.k8s.io']),
+    new Set(['', 'kms.hanzo.ai', 'bitnami.com', 'apps', 'coordination.k8s.io']),
   );
+  expect(rules.filter(({ apiGroups }) => apiGroups.includes('apps')).flatMap(({ verbs }) => verbs)).toEqual(['list']);
 });
 
 test('a KMSSecret gets no finalizer, and a target that is no longer wanted stays', async () => {
@@ -81,7 +82,7 @@ test('a KMSSecret gets no finalizer, and a target that is no longer wanted stays
 test.skipIf(!hasStock)('swapping our CRD for the stock one and back disturbs nothing', async () => {
   await world.sync();
   world.forgetTraffic();
-  for (const file of [...STOCK_CRDS, ...OUR_CRDS]) {
+  for (const file of [...STOCK_KMS_CRDS, ...KMS_CRDS]) {
     await world.admin.apply(...manifests(file));
     expect((await world.tick()).counts).toMatchObject({ synced: 1, fetched: 0 });
   }

@@ -4,7 +4,13 @@ import type { ControlPlane } from '../../scripts/local-cluster/control-plane.ts'
 import { ROOT } from '../../scripts/local-cluster/operator.ts';
 import { Child } from '../../scripts/local-cluster/processes.ts';
 
-const NAMESPACE = 'keyferry-system';
+export interface Placement {
+  namespace?: string;
+  /** The pod's own address. Without one, its ports are free ones on loopback. */
+  ip?: string;
+  /** Addresses by host name, in place of the cluster's DNS. */
+  hosts?: Record<string, string>;
+}
 
 /** What the Dockerfile starts, with this checkout in place of the image's folder. */
 async function entrypoint(): Promise<string[]> {
@@ -14,18 +20,29 @@ async function entrypoint(): Promise<string[]> {
 
 /**
  * The control plane has no node. This runs a Deployment's container as a process: with its command, variables and
- * volumes, and its ServiceAccount's token. Mount paths are moved into a folder, and the health port to a free one.
+ * volumes, and its ServiceAccount's token. Mount paths are moved into a folder.
  */
-export async function runPod(plane: ControlPlane, name: string, env: NodeJS.ProcessEnv): Promise<Child> {
-  const get = (path: string) => plane.admin.request<any>('GET', path.replace('~', `namespaces/${NAMESPACE}`));
+export async function runPod(
+  plane: ControlPlane,
+  name: string,
+  env: NodeJS.ProcessEnv,
+  { namespace = 'keyferry-system', ip, hosts = {} }: Placement = {},
+): Promise<Child> {
+  const get = (path: string) => plane.admin.request<any>('GET', path.replace('~', `namespaces/${namespace}`));
   const { spec } = await get(`/apis/apps/v1/~/deployments/${name}`);
   if (spec.replicas !== 1) throw new Error(`The Deployment has ${spec.replicas} replicas.`);
   const { containers, volumes = [], serviceAccountName } = spec.template.spec;
-  const { command = await entrypoint(), args, env: variables = [], envFrom = [], volumeMounts = [] } = containers[0];
+  const {
+    command = await entrypoint(),
+    args = [],
+    env: variables = [],
+    envFrom = [],
+    volumeMounts = [],
+  } = containers[0];
   const root = await mkdtemp(join(plane.folder, 'pod-'));
   const moved = (text: string): string =>
     volumeMounts.reduce((result: string, { mountPath }: any) => result.replaceAll(mountPath, root + mountPath), text);
-  const tokenFor = (audience?: string) => plane.admin.serviceAccountToken(NAMESPACE, serviceAccountName, audience);
+  const tokenFor = (audience?: string) => plane.admin.serviceAccountToken(namespace, serviceAccountName, audience);
 
   const filesOf = async ({
     configMap,
@@ -49,15 +66,24 @@ export async function runPod(plane: ControlPlane, name: string, env: NodeJS.Proc
   }
 
   const fromSecrets = (await Promise.all(envFrom.map(({ secretRef }: any) => filesOf({ secret: secretRef })))).flat();
-  const words = [...command.slice(1), ...args].map((word) => moved(word).replace('=:8081', '=127.0.0.1:0'));
+  const words = [...command.slice(1), ...args].map((word) =>
+    moved(word).replace(/=:(\d+)$/, ip ? `=${ip}:$1` : '=127.0.0.1:0'),
+  );
   return new Child(
     process.execPath,
     words,
     {
       ...env,
       ...Object.fromEntries(fromSecrets.map(([key, value]) => [key, String(value)])),
-      ...Object.fromEntries(variables.map(({ name: key, value }: any) => [key, moved(value)])),
-      KUBECONFIG: await plane.writeKubeconfig(`pod-${serviceAccountName}`, await tokenFor()),
+      ...Object.fromEntries(
+        variables.map(({ name: key, value, valueFrom }: any) => [
+          key,
+          valueFrom?.fieldRef.fieldPath === 'status.podIP' ? ip : (hosts[value] ?? moved(value)),
+        ]),
+      ),
+      KUBECONFIG: serviceAccountName
+        ? await plane.writeKubeconfig(`pod-${serviceAccountName}`, await tokenFor())
+        : '/dev/null',
     },
     root,
   );

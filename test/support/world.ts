@@ -1,7 +1,7 @@
 import { dump } from 'js-yaml';
 import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
 import { ControlPlane } from '../../scripts/local-cluster/control-plane.ts';
-import { install, OUR_CRDS, type Accounts } from '../../scripts/local-cluster/operator.ts';
+import { install, KMS_CRDS, type Accounts } from '../../scripts/local-cluster/operator.ts';
 import { createApp, type Engine } from '../../shared/app/app.ts';
 import { connect } from '../../shared/cluster/connection.ts';
 import { loadKubeConfig } from '../../shared/cluster/kubeconfig.ts';
@@ -22,6 +22,7 @@ import { LAST_VALID_SETTINGS, SETTINGS, TICK_LEASE } from '../../shared/engine/s
 import { CLUSTER_GENERATOR } from '../../shared/kinds/kms-push-secret/generators.ts';
 import { KMS_PUSH_SECRET } from '../../shared/kinds/kms-push-secret/spec.ts';
 import { KMS_SECRET } from '../../shared/kinds/kms-secret/spec.ts';
+import { SEALED_SECRET } from '../../shared/kinds/sealed-secret/spec.ts';
 import { CHANGED, DUE, type EventType, type LookEvent, type WorkItem } from '../../shared/wire/protocol.ts';
 import { Sky } from '../stand-ins/clouds/sky.ts';
 import { KmsStandIn, type Dialect } from '../stand-ins/kms.ts';
@@ -85,7 +86,7 @@ export class World {
   #namespaces = 0;
   #standIns: KmsStandIn[] = [];
 
-  constructor({ crds = OUR_CRDS, clouds = false, installer }: WorldOptions = {}) {
+  constructor({ crds = KMS_CRDS, clouds = false, installer }: WorldOptions = {}) {
     beforeAll(async () => {
       if (clouds) this.sky = await Sky.start();
       this.plane = await ControlPlane.start(this.sky?.tokenReviewer);
@@ -111,13 +112,15 @@ export class World {
       this.proxy.intercept = undefined;
       if (this.sky) this.sky.internet.intercept = undefined;
       await Promise.all(this.#standIns.splice(0).map((kms) => kms.stop()));
-      for (const resource of [KMS_SECRET, KMS_PUSH_SECRET, CLUSTER_GENERATOR]) await this.#removeAll(resource);
+      for (const resource of [KMS_SECRET, KMS_PUSH_SECRET, CLUSTER_GENERATOR, SEALED_SECRET])
+        await this.#removeAll(resource);
       for (const ref of [SETTINGS, LAST_VALID_SETTINGS, TICK_LEASE]) if (await this.get(ref)) await this.delete(ref);
     });
   }
 
   async #removeAll(resource: Resource): Promise<void> {
-    const { items } = await this.admin.request<any>('GET', collectionPath(resource, undefined));
+    // Not every test has each CRD.
+    const { items = [] } = await this.admin.request<any>('GET', collectionPath(resource, undefined)).catch(() => ({}));
     for (const namespace of new Set<string>(items.map((item: any) => item.metadata.namespace))) {
       const left = await this.admin.request<any>('DELETE', collectionPath(resource, namespace));
       for (const item of left.items.filter(({ metadata }: any) => metadata.finalizers)) {

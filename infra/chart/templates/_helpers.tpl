@@ -12,10 +12,10 @@ argocd.argoproj.io/sync-options: Prune=false,Delete=false
 kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 
-{{/* Takes (root, apiVersion, kind, name) of a cluster-scoped object. Not empty if it is absent, or this release made it. */}}
+{{/* Takes (root, apiVersion, kind, name), and any namespace. Not empty if it is absent, or this release made it. */}}
 {{- define "keyferry.isOurs" }}
 {{- $root := first . }}
-{{- $live := lookup (index . 1) (index . 2) "" (index . 3) }}
+{{- $live := lookup (index . 1) (index . 2) (index (append . "") 4) (index . 3) }}
 {{- $owner := list (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $live) (dig "metadata" "annotations" "meta.helm.sh/release-namespace" "" $live) }}
 {{- if or (not $live) (deepEqual $owner (list $root.Release.Name $root.Release.Namespace)) }}yes{{ end }}
 {{- end }}

@@ -15,7 +15,7 @@ metadata:
   name: {{ .name }}
   labels: {{- include "keyferry.labels" .root | nindent 4 }}
 rules: {{- trim .rules | splitList "\n" | uniq | join "\n" | nindent 2 }}
-{{- range contains "*" (join "" .namespaces) | ternary (list "") .namespaces }}
+{{- range and .subjects (contains "*" (join "" .namespaces) | ternary (list "") .namespaces) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ empty . | ternary "ClusterRoleBinding" "RoleBinding" }}
@@ -71,7 +71,7 @@ subjects: {{- toYaml $.subjects | nindent 2 }}
 {{- $group := .group }}
 {{- range .sharedPlurals }}{{ include "keyferry.rule" (list $group . $.sharedVerbs) }}{{ end }}
 {{- if $.predecessors }}
-{{- include "keyferry.rule" (list "coordination.k8s.io" "leases" "list" (list .predecessorLease)) }}
+{{- with .predecessorLease }}{{ include "keyferry.rule" (list "coordination.k8s.io" "leases" "list" (list .)) }}{{ end }}
 {{- with .predecessorNamespace }}{{ include "keyferry.rule" (list "" "namespaces" "get" (list .)) }}{{ end }}
 {{- end }}
 {{- end }}
@@ -80,7 +80,8 @@ subjects: {{- toYaml $.subjects | nindent 2 }}
 {{/* The forwarder asks for metadata only, but RBAC has no verb for that. */}}
 {{- define "keyferry.rules.watches" }}
 {{- range .kinds }}{{ include "keyferry.rule" (list .group .plural "list watch") }}{{ end }}
-{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets configmaps" "list watch") }}{{ end }}
+{{- if .kinds }}{{ include "keyferry.rule" (list "" "secrets" "list watch") }}{{ end }}
+{{- if omit .kinds "SealedSecret" }}{{ include "keyferry.rule" (list "" "configmaps" "list watch") }}{{ end }}
 {{- end }}
 
 {{- define "keyferry.rules.watchSettings" }}

@@ -3,7 +3,7 @@
 {{- $pod := .Values.pod }}
 {{- $identity := include "keyferry.identity" . | fromYaml }}
 {{- $hasIdentityFiles := or $identity.audiences $pod.credentialsSecret }}
-{{- $selector := dict "app.kubernetes.io/name" "keyferry" "app.kubernetes.io/component" ($isStandalone | ternary "operator" "forwarder") }}
+{{- $selector := include "keyferry.selector" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,7 +11,7 @@ metadata:
   namespace: {{ include "keyferry.namespace" . }}
   labels: {{- include "keyferry.labels" . | nindent 4 }}
 spec:
-  replicas: {{ if or $isStandalone .Values.function.url }}1{{ else }}0{{ end }}
+  replicas: {{ include "keyferry.replicas" . }}
   selector:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
@@ -22,20 +22,10 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ include "keyferry.podAccount" . }}
-      enableServiceLinks: false
-      {{- range $field, $value := pick $pod "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
-      {{- if $value }}
-      {{ $field }}: {{ toJson $value }}
-      {{- end }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        seccompProfile: { type: RuntimeDefault }
+      {{- include "keyferry.podFields" . | nindent 6 }}
       containers:
         - name: keyferry
-          image: {{ .Values.image | default .Values.nodeImage | quote }}
+          {{- include "keyferry.containerFields" . | nindent 10 }}
           {{- if not .Values.image }}
           command:
             - node
@@ -55,6 +45,9 @@ spec:
             {{- end }}
             # Both address families, whichever the cluster has.
             - '--health-listen=:8081'
+            {{- if include "keyferry.relays" . }}
+            - '--kubeseal-listen=:8080'
+            {{- end }}
           {{- with merge dict ($pod.env | default dict) $identity.env }}
           env:
             {{- range $name, $value := . }}
@@ -67,6 +60,9 @@ spec:
           {{- end }}
           ports:
             - { name: health, containerPort: 8081 }
+            {{- if include "keyferry.relays" . }}
+            - { name: http, containerPort: 8080 }
+            {{- end }}
           readinessProbe:
             httpGet: { path: /healthz, port: health }
           livenessProbe:
@@ -75,10 +71,6 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 10
           resources: {{ $pod.resources | default dict | toJson }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
           volumeMounts:
             {{- if not .Values.image }}
             - { name: code, mountPath: /opt/keyferry, readOnly: true }

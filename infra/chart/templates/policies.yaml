@@ -8,10 +8,14 @@
 
 {{- $inSystem := printf "request.namespace == '%s'" (include "keyferry.namespace" .) }}
 {{- $isState := printf "(%s && request.name in ['keyferry-digest-key', 'keyferry-last-valid'])" $inSystem }}
+{{- $isSpecial := $isState }}
+{{- if include "keyferry.unseals" . }}
+{{- $isSpecial = printf "(%s || (request.operation == 'CREATE' && request.namespace == '%s' && request.name.startsWith('%s') && object.metadata.?labels[?'sealedsecrets.bitnami.com/sealed-secrets-key'].hasValue()))" $isState (include "keyferry.keyNamespace" .) (include "keyferry.keyPrefix" .) }}
+{{- end }}
 {{- $targets := list
   (list "keyferry deletes nothing." "request.operation != 'DELETE'")
-  (list $reachMessage (printf "%s || (%s)" $isState $inReach))
-  (list "keyferry may write only what it marks as its own." (printf "%s || (object != null && object.metadata.?labels[?'keyferry.dev/managed'].orValue('') == 'true')" $isState))
+  (list $reachMessage (printf "%s || (%s)" $isSpecial $inReach))
+  (list "keyferry may write only what it marks as its own." (printf "%s || (object != null && object.metadata.?labels[?'keyferry.dev/managed'].orValue('') == 'true')" $isSpecial))
   (list "keyferry may not change its own settings or its pod's files." (printf "%s || !(%s && request.name.startsWith('keyferry'))" $isState $inSystem))
 }}
 {{- $grantsTokens := false }}

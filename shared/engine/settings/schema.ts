@@ -4,7 +4,7 @@ import { toDotPath } from 'zod/v4/core';
 import { Failure } from '../../base/failure.ts';
 import { CLOUDS } from '../../base/identity.ts';
 import { HOST_PATTERN, isHostPattern } from '../../http/host-pattern.ts';
-import type { Kind } from '../kind.ts';
+import type { Kind, Sections, SettingsSection } from '../kind.ts';
 
 /** All that the engine is given to work on. */
 export interface Catalog {
@@ -68,6 +68,11 @@ const engineSettings = z.strictObject({
 
 /** The engine's own keys, and one more for each kind's section. */
 export type Settings = z.output<typeof engineSettings> & Record<string, unknown>;
+
+/** The settings as a kind sees them. */
+export function sectionsOf(settings: Settings): Sections {
+  return { settings: <T>(section: SettingsSection<T>) => settings[section.key] as T };
+}
 
 export function settingsSchema({ kinds, unbuilt }: Catalog): z.ZodType<Settings> {
   const sections: Record<string, z.ZodType> = {};

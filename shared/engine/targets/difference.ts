@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1OwnerReference } from '@kubernetes/client-node';
 import { Failure } from '../../base/failure.ts';
-import type { Fields } from '../../cluster/client.ts';
-import { ownerKey } from '../../cluster/objects.ts';
+import { ownerKey, type Fields } from '../../cluster/objects.ts';
 import { describe, keyOf, type Ref } from '../../cluster/resources.ts';
 import { KEPT, MANAGED, OWNER, STAMP } from '../../wire/markers.ts';
 import type { DigestKey } from '../digest-key.ts';
@@ -10,7 +9,7 @@ import type { Target } from '../effects.ts';
 import type { LiveTarget } from './live-target.ts';
 import { PAYLOAD_FIELDS, payloadDigest, type Payload } from './payload.ts';
 import type { Stamp } from './stamp.ts';
-import { copyable } from './uncopied.ts';
+import { withoutOurs } from './uncopied.ts';
 
 export interface Author {
   key: DigestKey;
@@ -31,26 +30,36 @@ export interface TargetWrite {
 
 type Entries = Record<string, string>;
 
+/** The parts of a stamp that say how the data was made. */
+type Making = Pick<Stamp, 'rendered' | 'keys' | 'means'>;
+
 /** The write that brings a target in step, if any. Without a payload its data stays as it is. */
 export function difference(
   author: Author,
   target: Target,
   live: LiveTarget | undefined,
   payload: Payload | undefined,
-  rendered = live?.stamp?.rendered ?? {},
+  making: Making = live?.stamp ?? {},
 ): TargetWrite | undefined {
   const { ref } = target;
   const dataDigest = payload ? payloadDigest(author.key, ref, payload) : (live?.dataDigest ?? '');
-  const { labels, annotations } = wantedMetadata(author, target, live, dataDigest, rendered);
+  const { labels, annotations } = wantedMetadata(author, target, live, dataDigest, making);
   const ownerReferences = wantedOwners(author, target, live?.metadata.ownerReferences ?? []);
   if (!live) {
-    const fields = { metadata: { labels, annotations, ownerReferences }, type: target.secretType, ...payload };
+    const { immutable, finalizers } = target.initial ?? {};
+    const fields = {
+      metadata: { labels, annotations, ownerReferences, finalizers },
+      type: target.secretType,
+      immutable,
+      ...payload,
+    };
     return { ref, resourceVersion: undefined, fields, changesData: true };
   }
 
+  const removable = target.merges ? undefined : live.stamp;
   const metadata = {
-    labels: entriesPatch(live.metadata.labels, labels, live.stamp?.labels),
-    annotations: entriesPatch(live.metadata.annotations, annotations, live.stamp?.annotations),
+    labels: entriesPatch(live.metadata.labels, labels, removable?.labels),
+    annotations: entriesPatch(live.metadata.annotations, annotations, removable?.annotations),
     ownerReferences: isDeepStrictEqual(ownerReferences, live.metadata.ownerReferences ?? [])
       ? undefined
       : ownerReferences,
@@ -72,10 +81,10 @@ function wantedMetadata(
   target: Target,
   live: LiveTarget | undefined,
   dataDigest: string,
-  rendered: Entries,
+  { rendered = {}, keys, means }: Making,
 ): { labels: Entries; annotations: Entries } {
-  const labels = copyable(target.labels);
-  const annotations = copyable(target.annotations);
+  const labels = withoutOurs(target.labels);
+  const annotations = withoutOurs(target.annotations);
   const stamp: Stamp = {
     v: 1,
     key: key.id,
@@ -84,6 +93,8 @@ function wantedMetadata(
     labels: Object.keys(labels).toSorted(),
     annotations: Object.keys(annotations).toSorted(),
     rendered: Object.keys(rendered).length > 0 ? rendered : undefined,
+    keys,
+    means,
   };
   if (target.versionAnnotation) {
     // A new version restarts workloads, so a takeover, a new digest key and a repair all keep the old one.
@@ -98,11 +109,25 @@ function wantedMetadata(
 }
 
 /** Matched by name, not uid, so a reference that a restore left dangling is mended. */
-function wantedOwners({ owner, ownerUid }: Author, target: Target, present: V1OwnerReference[]): V1OwnerReference[] {
+function wantedOwners(
+  { owner, ownerUid }: Author,
+  { ref, owned, blockOwnerDeletion }: Target,
+  present: V1OwnerReference[],
+): V1OwnerReference[] {
   const { apiVersion, kind, name } = owner;
-  const ours = { apiVersion, kind, name, uid: ownerUid, controller: true, blockOwnerDeletion: true };
-  const index = present.findIndex((reference) => ownerKey(reference, target.ref.namespace) === keyOf(owner));
-  return present.toSpliced(index < 0 ? present.length : index, 1, ...(target.owned ? [ours] : []));
+  const ours = {
+    apiVersion,
+    kind,
+    name,
+    uid: ownerUid,
+    controller: true,
+    ...(blockOwnerDeletion && { blockOwnerDeletion }),
+  };
+  const isOurs = (reference: V1OwnerReference): boolean => ownerKey(reference, ref.namespace) === keyOf(owner);
+  // A target can have one controller, and this one has been handed to us.
+  const kept = present.filter((reference) => !owned || !reference.controller || isOurs(reference));
+  const index = kept.findIndex(isOurs);
+  return kept.toSpliced(index < 0 ? kept.length : index, 1, ...(owned ? [ours] : []));
 }
 
 function entriesPatch(present: Entries = {}, wanted: Entries, oursBefore: string[] = []): object | undefined {

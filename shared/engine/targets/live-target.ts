@@ -15,15 +15,24 @@ export interface LiveTarget {
   stamp: Stamp | undefined;
 }
 
-export function summarise(key: DigestKey, ref: Ref, object: DataObject): LiveTarget {
+/** It covers the keys that `extent` names, by default those of the stamp, and else all. */
+export function summarise(key: DigestKey, ref: Ref, whole: DataObject, extent?: Pick<Stamp, 'keys'>): LiveTarget {
+  const stamp = readStamp(whole.metadata);
+  const object = narrowed(whole, (extent ?? stamp)?.keys);
   return {
     metadata: object.metadata,
     secretType: object.type,
     immutable: object.immutable ?? false,
     keys: { data: Object.keys(object.data ?? {}), binaryData: Object.keys(object.binaryData ?? {}) },
     dataDigest: payloadDigest(key, ref, object),
-    stamp: readStamp(object.metadata),
+    stamp,
   };
+}
+
+export function narrowed(object: DataObject, keys: string[] | undefined): DataObject {
+  if (!keys) return object;
+  const wanted = new Set(keys);
+  return { ...object, data: Object.fromEntries(Object.entries(object.data ?? {}).filter(([key]) => wanted.has(key))) };
 }
 
 /** How long a target's content is good for, if it says. */

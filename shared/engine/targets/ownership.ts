@@ -17,7 +17,7 @@ export interface Claim {
 
 /** Refuses unless this object may write the existing target. */
 export async function checkClaim(claim: Claim, target: Target, live: LiveTarget): Promise<void> {
-  const { ref, secretType } = target;
+  const { ref } = target;
   const { metadata } = live;
   if (metadata.labels?.[KEPT]) {
     throw new Failure(
@@ -25,7 +25,8 @@ export async function checkClaim(claim: Claim, target: Target, live: LiveTarget)
       `${describe(ref)} holds a generated value that cannot be made again. Choose another target, or delete it.`,
     );
   }
-  if (metadata.annotations?.[OWNER] !== keyOf(claim.owner)) {
+  // To have merged into a target gives no right to the whole of it.
+  if (metadata.annotations?.[OWNER] !== keyOf(claim.owner) || (live.stamp?.keys && !target.merges)) {
     const rival = await rivalFor(claim, ref, metadata);
     if (rival) {
       throw new Failure(
@@ -36,14 +37,18 @@ export async function checkClaim(claim: Claim, target: Target, live: LiveTarget)
     if (!isMarked(metadata, ADOPT) && !claim.kind.predecessor.madeTarget(metadata)) {
       throw new Failure(
         'TargetNotOurs',
-        `${describe(ref)} exists and was not made for this object. To have it overwritten, annotate it with ${ADOPT}=true.`,
+        `${describe(ref)} exists and was not made for this object. To have it overwritten, annotate it with ${claim.kind.predecessor.handOver ?? ADOPT}=true.`,
       );
     }
   }
-  if (secretType !== live.secretType) {
+  checkType(target, live);
+}
+
+export function checkType({ ref, secretType }: Target, live: LiveTarget): void {
+  if (secretType !== undefined && secretType !== live.secretType) {
     throw new Failure(
       'TargetTypeDiffers',
-      `${describe(ref)} has type ${quote(live.secretType ?? '')}, not ${quote(secretType ?? '')}, and a type cannot change. Ask for the type it has, or delete it to have it made again.`,
+      `${describe(ref)} has type ${quote(live.secretType ?? '')}, not ${quote(secretType)}, and a type cannot change. Ask for the type it has, or delete it to have it made again.`,
     );
   }
 }

@@ -15,6 +15,10 @@ const stampSchema = z.object({
   annotations: z.array(z.string()),
   /** For each key that a random template made, a digest of the template, its inputs and its output. */
   rendered: z.record(z.string(), z.string()).optional(),
+  /** In a target that we share with others: our keys, which alone the data digest covers. */
+  keys: z.array(z.string()).optional(),
+  /** The ids of what the data was made with, such as sealing keys. */
+  means: z.array(z.string()).optional(),
 });
 
 /** What we remember of a target, kept on the target. */

@@ -2,7 +2,6 @@ import { matchesAny } from '../../base/text.ts';
 
 // A target with a tool's tracking mark would be pruned by that tool, as it is in no repository.
 const NEVER_COPIED = [
-  'keyferry.dev/*',
   'kubectl.kubernetes.io/*',
   'app.kubernetes.io/instance',
   'app.kubernetes.io/managed-by',
@@ -25,6 +24,15 @@ const NEVER_COPIED = [
 ];
 
 /** The labels or annotations that may pass from an object to its target. */
-export function copyable(entries: Record<string, string>): Record<string, string> {
-  return Object.fromEntries(Object.entries(entries).filter(([key]) => !matchesAny(NEVER_COPIED, key)));
+export function withoutTracking(entries: Record<string, string>): Record<string, string> {
+  return without(NEVER_COPIED, entries);
+}
+
+/** No object can set our own marks on its target. */
+export function withoutOurs(entries: Record<string, string>): Record<string, string> {
+  return without(['keyferry.dev/*'], entries);
+}
+
+function without(patterns: string[], entries: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => !matchesAny(patterns, key)));
 }

@@ -2,8 +2,11 @@ import { valuesOf, type DataObject } from '../../cluster/objects.ts';
 import { checkStillWanted, Overtaken, StaleRead, type Attempt } from '../attempt.ts';
 import type { Earlier, Render, Write } from '../effects.ts';
 import type { Look } from '../look.ts';
-import { difference, type TargetWrite } from './difference.ts';
-import type { LiveTarget } from './live-target.ts';
+import { checkTarget } from '../settings/grants.ts';
+import { difference, type Author, type TargetWrite } from './difference.ts';
+import { checkSameAsFound } from './inheriting.ts';
+import { narrowed, summarise, type LiveTarget } from './live-target.ts';
+import { checkType } from './ownership.ts';
 import { encodePayload } from './payload.ts';
 import { writeTargets } from './writer.ts';
 
@@ -16,10 +19,7 @@ export async function updateData(
 ): Promise<void> {
   const differences = [];
   for (const effect of effects.filter(({ target }) => writable.has(target))) {
-    const { target } = effect;
-    const live = writable.get(target);
-    const { data, marks } = await render(effect, async () => live && earlierOutput(attempt, effect, live));
-    differences.push(difference(author, target, live, encodePayload(target.ref, data), marks.byKey));
+    differences.push(await differenceOf(attempt, author, effect, writable.get(effect.target), render));
   }
   await apply(attempt, differences);
 }
@@ -28,23 +28,50 @@ export async function updateData(
 export function updateMetadata(attempt: Attempt, { author, writable }: Look): Promise<void> {
   return apply(
     attempt,
-    [...writable].map(([target, live]) => difference(author, target, live, undefined)),
+    [...writable].map(([target, live]) => (target.isSketch ? undefined : difference(author, target, live, undefined))),
   );
 }
 
-async function earlierOutput(
-  { pass, kind }: Attempt,
+async function differenceOf(
+  { pass, ref: owner }: Attempt,
+  author: Author,
   effect: Write,
-  { metadata, stamp }: LiveTarget,
+  live: LiveTarget | undefined,
+  render: Render,
+): Promise<TargetWrite | undefined> {
+  const { completed, means } = effect;
+  const target = completed ?? effect.target;
+  const { ref, merges } = target;
+  if (completed) checkTarget(pass.settings, owner.namespace, target);
+  if (completed && live) checkType(target, live);
+
+  let whole: DataObject | undefined;
+  const readWhole = async ({ metadata }: LiveTarget): Promise<DataObject> => {
+    whole ??= await pass.cluster.get<DataObject>(ref);
+    if (whole?.metadata.resourceVersion !== metadata.resourceVersion) throw new Overtaken();
+    return whole;
+  };
+  const { data, marks } = await render(effect, async () => live && earlierOutput(effect, live, readWhole));
+  const keys = merges ? [...data.keys()].toSorted() : undefined;
+  const isGuarded = effect.keepsInherited && !live?.stamp;
+  if (live && isGuarded) checkSameAsFound(ref, valuesOf(narrowed(await readWhole(live), keys)), data);
+  // The summary covers the keys that were ours, and the comparison those that are to be.
+  const compared =
+    live && (keys ?? live.stamp?.keys) ? summarise(pass.key, ref, await readWhole(live), { keys }) : live;
+  return difference(author, target, compared, encodePayload(ref, data), { rendered: marks.byKey, keys, means });
+}
+
+async function earlierOutput(
+  effect: Write,
+  live: LiveTarget,
+  readWhole: (live: LiveTarget) => Promise<DataObject>,
 ): Promise<Earlier | undefined> {
+  const { stamp, metadata } = live;
+  const inherited = stamp ? undefined : effect.inherited?.(metadata);
   // What an adopted target holds was not made by this template.
-  if (!stamp && !kind.predecessor.madeTarget(metadata)) return undefined;
-  const object = await pass.cluster.get<DataObject>(effect.target.ref);
-  if (object?.metadata.resourceVersion !== metadata.resourceVersion) throw new Overtaken();
-  const values = valuesOf(object);
-  return stamp
-    ? { values, marks: { key: stamp.key, byKey: stamp.rendered ?? {} } }
-    : { values, marks: undefined, isOutdated: effect.isOutdated?.(metadata) };
+  if (!stamp && !inherited) return undefined;
+  const marks = stamp && { key: stamp.key, byKey: stamp.rendered ?? {} };
+  return { values: valuesOf(await readWhole(live)), marks, isOutdated: inherited === 'outdated' };
 }
 
 async function apply(attempt: Attempt, differences: (TargetWrite | undefined)[]): Promise<void> {

@@ -2,7 +2,7 @@ import { Failure } from '../../base/failure.ts';
 import { secretValue, type DataObject } from '../../cluster/objects.ts';
 import { describe, refTo, SECRET, type Ref } from '../../cluster/resources.ts';
 import type { Keepsake } from '../../engine/effects.ts';
-import type { KindContext } from '../../engine/kind.ts';
+import type { Sections } from '../../engine/kind.ts';
 import { KMS_SETTINGS } from './settings.ts';
 import { invalid, type KmsObject } from './spec.ts';
 
@@ -29,7 +29,7 @@ export function servicePathOf({ metadata, spec }: KmsObject): string {
   return inner;
 }
 
-export function mnemonicKeepsake(object: KmsObject, context: Pick<KindContext, 'settings'>): Keepsake | undefined {
+export function mnemonicKeepsake(object: KmsObject, context: Sections): Keepsake | undefined {
   if (!context.settings(KMS_SETTINGS).mnemonics) return undefined;
   const { ref, formerly } = mnemonicRefs(object);
   return {

@@ -8,7 +8,7 @@ export const VERSION_ANNOTATION = 'kms.hanzo.ai/version';
 
 export const HANZO_OPERATOR: Predecessor = {
   name: 'Hanzo KMS operator',
-  leaseName: 'cf2b8c44.lux.network',
+  sign: { leaseName: 'cf2b8c44.lux.network' },
   madeTarget: ({ annotations }) => annotations?.[VERSION_ANNOTATION] !== undefined,
 };
 

@@ -1,10 +1,10 @@
 import { matchesAny } from '../../base/text.ts';
 import { SECOND_MS } from '../../base/time.ts';
-import type { Metadata } from '../../cluster/objects.ts';
 import { CONFIG_MAP, keyOf, SECRET } from '../../cluster/resources.ts';
 import { healthFromReady } from '../../engine/conditions.ts';
-import type { Target } from '../../engine/effects.ts';
+import type { Target, Write } from '../../engine/effects.ts';
 import type { Kind } from '../../engine/kind.ts';
+import { withoutTracking } from '../../engine/targets/uncopied.ts';
 import type { KmsSource } from '../../sources/kms/source.ts';
 import { contentOf, type TemplateSpec } from '../kms-common/content.ts';
 import { chosenLogin } from '../kms-common/logins.ts';
@@ -51,12 +51,12 @@ export function kmsSecretKind(source: KmsSource): Kind<KmsSecret> {
           const values = new Map([...stored].map(([key, { value }]) => [key, value]));
           const pathOf = (key: string): string =>
             (recursive ? undefined : secretsPath) ?? stored.get(key)?.path ?? secretsPath ?? '/';
-          const isOutdated = ({ annotations }: Metadata): boolean =>
-            annotations?.[VERSION_ANNOTATION] !== upstreamVersion(values, pathOf);
+          const inherited: Write['inherited'] = ({ annotations: { [VERSION_ANNOTATION]: version } = {} }) =>
+            version === undefined ? undefined : version === upstreamVersion(values, pathOf) ? 'current' : 'outdated';
           return targets.map((target) => ({
             type: 'write',
             target,
-            isOutdated,
+            inherited,
             ...contentOf(values, target.template, pathOf),
           }));
         },
@@ -83,8 +83,9 @@ function targetsOf(object: KmsSecret): (Target & { template?: TemplateSpec })[] 
     ref,
     secretType,
     owned: creationPolicy === 'Owner',
-    labels,
-    annotations: Object.fromEntries(copied),
+    blockOwnerDeletion: true,
+    labels: withoutTracking(labels),
+    annotations: withoutTracking(Object.fromEntries(copied)),
     versionAnnotation: VERSION_ANNOTATION,
     template,
   }));
