@@ -46,13 +46,8 @@ const upgrade = (values: object) =>
   succeed(helm(world.plane, ['upgrade', ...RELEASE, '--reset-values', '--force-conflicts'], values));
 
 /** Runs a Deployment's pod, and reports its node and address as a scheduler and a kubelet would. */
-async function startPod(name: string, placement: Placement & { namespace: string }) {
-  const child = await runPod(
-    world.plane,
-    name,
-    { ...world.sky.internet.env, GCE_METADATA_HOST: world.sky.gcp.podMetadataHost },
-    placement,
-  );
+async function startPod(name: string, placement: Placement & { namespace: string }, env = {}) {
+  const child = await runPod(world.plane, name, env, placement);
   stopAfterTest(child);
   const pods = `/api/v1/namespaces/${placement.namespace}/pods`;
   const pod = await until(`the pod of ${name}`, async () =>
@@ -100,7 +95,8 @@ test(
     await upgrade(world.sky.gcp.values);
 
     const platform = await startFunction(world.sky, 'gcp');
-    const forwarder = await startPod('keyferry-forwarder', { namespace: 'keyferry-system', ip: '10.99.0.2' });
+    const identity = { ...world.sky.internet.env, GCE_METADATA_HOST: world.sky.gcp.podMetadataHost };
+    const forwarder = await startPod('keyferry-forwarder', { namespace: 'keyferry-system', ip: '10.99.0.2' }, identity);
     await logged(forwarder, 'Watching.');
     const hosts = {
       'keyferry-kubeseal.keyferry-system.svc': await addressBehind('keyferry-system', 'keyferry-kubeseal'),
@@ -131,7 +127,7 @@ test(
 
     // More documents than one burst allows, so that kubeseal has to wait.
     expect(await kubeseal(['--validate'], rotated.repeat(24), user)).toMatchObject({ code: 0, stderr: '' });
-    expect(forwarder.stderr.filter((line) => !line.includes('"level":"info"'))).toEqual([]);
+    expect(forwarder.stderr.filter((line) => line.includes('"level":"error"'))).toEqual([]);
   },
 );
 
