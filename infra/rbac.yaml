@@ -31,7 +31,6 @@ rules:
   # For kubernetesAuth.
   - { apiGroups: [''], resources: [serviceaccounts], verbs: [get] }
   - { apiGroups: [''], resources: [serviceaccounts/token], verbs: [create] }
-  # For Sealed Secrets. patch is for the failure mark.
   - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [get, list, patch] }
   - { apiGroups: [bitnami.com], resources: [sealedsecrets/status], verbs: [update] }
   # To see whether the Sealed Secrets controller still runs.

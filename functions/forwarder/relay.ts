@@ -18,6 +18,8 @@ export interface RelayOptions {
 // Each call to the function costs money, and callers cannot be told apart, so the limit is for all together.
 const CALLS_PER_SECOND = 2;
 const BURST = 20;
+// One call can take seconds of the processor that unseals too.
+const MOST_UNDER_WAY = 8;
 const CERTIFICATE_MS = 2 * SECOND_MS;
 const UNAVAILABLE = textReply(503, "keyferry's function did not answer. The forwarder's log says why.");
 
@@ -30,6 +32,7 @@ export function serveRelay({ address, receiver, log, signal }: RelayOptions): Pr
     });
   const certificate = remembered(CERTIFICATE_MS, () => relay(CERTIFICATE_PATH, Buffer.from('{}')));
   const mayCall = rateLimit();
+  let underWay = 0;
 
   const reply = async (request: IncomingMessage): Promise<Relayed> => {
     // kubeseal adds its --request-timeout as a query.
@@ -40,7 +43,10 @@ export function serveRelay({ address, receiver, log, signal }: RelayOptions): Pr
     if (!mayCall()) return textReply(429, `limit exceeded: ${CALLS_PER_SECOND} calls a second.`);
     const body = await readBody(request, MAX_BATCH_BYTES);
     if (!body) return textReply(413, `A SealedSecret may have ${MAX_BATCH_BYTES} bytes here.`);
-    return body.length > 0 ? relay(path, body) : textReply(400, 'The body is empty.');
+    if (body.length === 0) return textReply(400, 'The body is empty.');
+    if (underWay >= MOST_UNDER_WAY) return textReply(429, `limit exceeded: ${MOST_UNDER_WAY} calls at once.`);
+    underWay++;
+    return relay(path, body).finally(() => underWay--);
   };
 
   return listen(address, signal, async (request): Promise<TextAnswer> => {

@@ -39,7 +39,10 @@ export async function report(
 
   const status = kind.status(object, outcome, clock());
   const isNews = !isDeepStrictEqual(status, object.status);
-  const notices = isNews || changedData ? (kind.events ?? failureEvent)(object, outcome, changedData) : [];
+  const notices =
+    isNews || (changedData && outcome.type === 'synced')
+      ? (kind.events ?? failureEvent)(object, outcome, changedData)
+      : [];
   if (isNews) {
     await pass.checkRunning();
     const { metadata } = await pass.cluster.updateStatus(ref, { ...object, status });

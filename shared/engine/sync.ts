@@ -104,7 +104,8 @@ async function fetchAndApply(attempt: Attempt, look: Look, progress: { askedSour
       leaveLane();
     });
     const effects = await within(FETCH_LIMIT_MS, plan.fetch(render), (): Effect[] => {
-      if (waitsToRender) throw new Stopped();
+      // It is our own processor that is slow, and no fault of the object.
+      if (waitsToRender || plan.local) throw new Stopped();
       progress.askedSource = false;
       throw new Failure('Unreachable', `${plan.lane} took over ${FETCH_LIMIT_MS / SECOND_MS} s. Check its load.`);
     });

@@ -69,12 +69,9 @@ describe('rendering', () => {
     );
     const manifests = await rendered({ roleSubjects, settings: { sealedSecrets: { keyNamespace: 'keys' } } });
     expect([...rightsOf('unsealer', manifests)]).toContain('bitnami.com sealedsecrets/status update');
-    expect([...rightsOf('keyAdmin', manifests)].toSorted()).toEqual([
-      ' secrets create',
-      ' secrets get',
-      ' secrets list',
-      'apps deployments list',
-    ]);
+    expect(rightsOf('keyAdmin', manifests)).toEqual(
+      new Set([' secrets create', ' secrets get', ' secrets list', 'apps deployments list']),
+    );
     expect([...rightsOf('serviceProxier', manifests)]).toEqual([
       ' services get',
       ' services/proxy get',

@@ -6,7 +6,7 @@ import { SEALED_CRD } from '../../scripts/local-cluster/operator.ts';
 import { urlOf } from '../../shared/http/listen.ts';
 import { KEY_LABEL, sealValue } from '../stand-ins/sealer.ts';
 import { KEYS, mark, Seals } from '../support/seals.ts';
-import { VALUES, World } from '../support/world.ts';
+import { gate, VALUES, World } from '../support/world.ts';
 
 const world = new World({ crds: [SEALED_CRD] });
 const seals = new Seals(world);
@@ -140,6 +140,17 @@ test('one limit holds for all callers, whoever they claim to be, and tells kubes
   expect(relayed.length).toBeLessThanOrEqual(20 + (performance.now() - startMs) / 500);
   expect((await fetch(`${url}/v1/cert.pem`)).status).toBe(200);
   await expect.poll(async () => (await post('verify', seals.manifest())).status, { interval: 300 }).toBe(200);
+});
+
+test('only a few calls wait for the function at once', async () => {
+  const held = gate();
+  world.proxy.intercept = () => held.opened;
+  const waiting = Array.from({ length: 8 }, () => post('verify', seals.manifest()));
+  await expect.poll(() => relayed.length).toBe(8);
+  expect(await post('verify', seals.manifest())).toMatchObject({ status: 429, retryAfter: '1' });
+  held.open();
+  await Promise.all(waiting);
+  expect((await post('verify', seals.manifest())).status).toBe(200);
 });
 
 test('when the function fails, kubeseal is told to try again and learns no detail', async () => {
