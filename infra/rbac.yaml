@@ -1,5 +1,5 @@
 # Three accounts: keyferry-function for `keyferry serve`, keyferry-forwarder for `keyferry forward`,
-# and keyferry, with both roles, for `keyferry run`. None of them can delete anything.
+# and keyferry, with both roles, for `keyferry run`. Only pruning needs the verb delete.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -28,18 +28,27 @@ rules:
   # Some clusters demand this of whoever sets blockOwnerDeletion.
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets/finalizers, kmspushsecrets/finalizers], verbs: [update] }
   - { apiGroups: [kms.hanzo.ai], resources: [clustergenerators], verbs: [get] }
-  # For kubernetesAuth.
+  # For kubernetesAuth, and for Azure's workload identity.
   - { apiGroups: [''], resources: [serviceaccounts], verbs: [get] }
   - { apiGroups: [''], resources: [serviceaccounts/token], verbs: [create] }
   - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [get, list, patch] }
   - { apiGroups: [bitnami.com], resources: [sealedsecrets/status], verbs: [update] }
+  - { apiGroups: [azconfig.io], resources: [azureappconfigurationproviders], verbs: [get, list, patch] }
+  - apiGroups: [azconfig.io]
+    resources: [azureappconfigurationproviders/status, azureappconfigurationproviders/finalizers]
+    verbs: [update]
+  # For a provider's targets that are no longer selected.
+  - { apiGroups: [''], resources: [secrets, configmaps], verbs: [delete] }
   # To see whether the Sealed Secrets controller still runs.
   - { apiGroups: [apps], resources: [deployments], verbs: [list] }
   - { apiGroups: [''], resources: [secrets, configmaps], verbs: [get, list, create, patch] }
   - { apiGroups: [''], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
-  # The leader Lease of the Hanzo KMS operator, to see whether it still runs.
-  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cf2b8c44.lux.network], verbs: [list] }
+  # The leader Leases of the old controllers, to see whether they still run.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cf2b8c44.lux.network, leader.elect.locker.azappconfig.io]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -56,6 +65,7 @@ metadata:
 rules:
   - { apiGroups: [kms.hanzo.ai], resources: [kmssecrets, kmspushsecrets, clustergenerators], verbs: [list, watch] }
   - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [list, watch] }
+  - { apiGroups: [azconfig.io], resources: [azureappconfigurationproviders], verbs: [list, watch] }
   - { apiGroups: [''], resources: [secrets, configmaps, namespaces], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -4,6 +4,7 @@ import { largeTick } from './bench/large-tick.ts';
 import { latency } from './bench/latency.ts';
 import { memory } from './bench/memory.ts';
 import { newFleet, templatedFleet } from './bench/new-fleet.ts';
+import { providers } from './bench/providers.ts';
 import { pushes } from './bench/pushes.ts';
 import { Rig } from './bench/rig.ts';
 import { sealed } from './bench/sealed.ts';
@@ -15,6 +16,7 @@ const SCENARIOS: Record<string, (rig: Rig) => Promise<void>> = {
   unchanged: unchangedFleet,
   pushes,
   sealed,
+  providers,
   latency,
   memory,
   cold: coldStart,

@@ -1,7 +1,9 @@
 import type { LambdaFunctionURLEvent, LambdaFunctionURLResult, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { createInvocations } from '../../shared/app/invocations.ts';
+import type { OpenCall } from '../../shared/app/routes.ts';
 import { parseJson } from '../../shared/base/json.ts';
 import { jsonLogger, type Logger } from '../../shared/base/log.ts';
+import { headersOf, type JsonAnswer } from '../../shared/http/listen.ts';
 import { cloudConnection } from '../cloud/cluster-access.ts';
 import { awsIdentity } from '../identity/aws.ts';
 import { awsAccess } from './cluster.ts';
@@ -18,13 +20,24 @@ const invocations = createInvocations(
 );
 
 /** Behind the function URL, which has checked the caller's signature. */
-export async function events(event: LambdaFunctionURLEvent): Promise<LambdaFunctionURLResult> {
-  const { status, json } = await invocations.call({
-    method: event.requestContext.http.method,
-    path: event.rawPath,
-    body: Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8'),
-  });
-  return { statusCode: status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(json) };
+export const events = overUrl((call) => invocations.call(call));
+
+/** Behind a URL of its own, which is open to all. */
+export const announce = overUrl((call) => invocations.announce(call));
+
+function overUrl(
+  handle: (call: OpenCall) => Promise<JsonAnswer>,
+): (event: LambdaFunctionURLEvent) => Promise<LambdaFunctionURLResult> {
+  return async ({ requestContext, rawPath: path, headers, body = '', isBase64Encoded }) => {
+    const { method } = requestContext.http;
+    const answer = await handle({
+      method,
+      path,
+      headers,
+      body: Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8'),
+    });
+    return { statusCode: answer.status, headers: headersOf(answer), body: JSON.stringify(answer.json) };
+  };
 }
 
 export function tick(): Promise<void> {

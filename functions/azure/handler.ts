@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { app, type InvocationContext } from '@azure/functions';
+import { app, type HttpHandler, type InvocationContext } from '@azure/functions';
 import { createInvocations } from '../../shared/app/invocations.ts';
+import type { OpenCall } from '../../shared/app/routes.ts';
 import { jsonLogger } from '../../shared/base/log.ts';
+import type { JsonAnswer } from '../../shared/http/listen.ts';
 import { cloudConnection } from '../cloud/cluster-access.ts';
 import { azureIdentity } from '../identity/azure.ts';
 import { azureAccess } from './cluster.ts';
@@ -19,16 +21,17 @@ app.http('events', {
   route: 'v1/{call}',
   methods: ['GET', 'POST'],
   authLevel: 'function',
-  handler: (request, context) =>
-    invocation.run(context, async () => {
-      const { status, json } = await invocations.call({
-        method: request.method,
-        path: new URL(request.url).pathname,
-        body: Buffer.from(await request.arrayBuffer()),
-      });
-      return { status, jsonBody: json };
-    }),
+  handler: overHttp((call) => invocations.call(call)),
 });
+
+if (process.env.KEYFERRY_ANNOUNCEMENTS === 'on') {
+  app.http('announce', {
+    route: 'announce/{source}',
+    methods: ['POST', 'OPTIONS'],
+    authLevel: 'anonymous',
+    handler: overHttp((call) => invocations.announce(call)),
+  });
+}
 
 app.timer('tick', {
   schedule: '0 * * * * *',
@@ -42,3 +45,16 @@ app.storageQueue('work', {
   connection: 'AzureWebJobsStorage',
   handler: (message, context) => invocation.run(context, () => invocations.work(message)),
 });
+
+function overHttp(handle: (call: OpenCall) => Promise<JsonAnswer>): HttpHandler {
+  return (request, context) =>
+    invocation.run(context, async () => {
+      const { status, json, headers } = await handle({
+        method: request.method,
+        path: new URL(request.url).pathname,
+        headers: Object.fromEntries(request.headers),
+        body: Buffer.from(await request.arrayBuffer()),
+      });
+      return { status, headers, jsonBody: json };
+    });
+}

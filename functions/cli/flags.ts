@@ -18,7 +18,8 @@ export interface RunFlags {
   kubesealListen?: ListenAddress;
 }
 
-export type ServeFlags = TokenFlags & { listen: ListenAddress };
+export type AnnounceFlags = { announceListen?: ListenAddress };
+export type ServeFlags = TokenFlags & AnnounceFlags & { listen: ListenAddress };
 export type ForwardFlags = TokenFlags & RunFlags & { url: URL; auth: 'token' | Cloud; functionId?: string };
 export type ResyncFlags = { all?: boolean };
 export type StatusFlags = { output: 'table' | 'json' };

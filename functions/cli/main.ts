@@ -7,6 +7,7 @@ import {
   parseListenAddress,
   parseNamespace,
   parseUrl,
+  type AnnounceFlags,
   type ClusterFlags,
   type ForwardFlags,
   type ResyncFlags,
@@ -38,12 +39,17 @@ const healthOption = new Option('--health-listen <host:port>', 'serve /healthz a
 const kubesealOption = new Option('--kubeseal-listen <host:port>', "take kubeseal's calls at this address").argParser(
   parseListenAddress,
 );
+const announceOption = new Option(
+  '--announce-listen <host:port>',
+  "take a source's announcements at this address",
+).argParser(parseListenAddress);
 const tokenOption = new Option('--token-file <file>', 'the file with the shared token, in place of $KEYFERRY_TOKEN');
 
 command('run', 'run the forwarder, the function and its tick in one process')
   .addOption(healthOption)
   .addOption(kubesealOption)
-  .action(async (flags: ClusterFlags & RunFlags) => (await import('./run.ts')).run(flags));
+  .addOption(announceOption)
+  .action(async (flags: ClusterFlags & RunFlags & AnnounceFlags) => (await import('./run.ts')).run(flags));
 
 command('serve', 'run the function and its tick, for a forwarder to call')
   .addOption(
@@ -52,6 +58,7 @@ command('serve', 'run the function and its tick, for a forwarder to call')
       .default(parseListenAddress('127.0.0.1:8080'), '127.0.0.1:8080'),
   )
   .addOption(tokenOption)
+  .addOption(announceOption)
   .action(async (flags: ClusterFlags & ServeFlags) => (await import('./serve.ts')).serve(flags));
 
 command('forward', 'watch the cluster, and tell the function where to look')

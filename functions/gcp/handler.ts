@@ -36,6 +36,12 @@ http('events', async ({ method, path, rawBody = Buffer.of() }, response) => {
   response.status(status).json(json);
 });
 
+// This one is open to all.
+http('announce', async ({ method, path, headers, rawBody = Buffer.of() }, response) => {
+  const answer = await invocations.announce({ method, path, headers, body: rawBody });
+  response.status(answer.status).set(answer.headers).json(answer.json);
+});
+
 http('tick', (_request, response) => acknowledge(invocations.tick(), response));
 
 http('work', ({ body }, response) => {

@@ -22,6 +22,7 @@ export function azureCredential(clientId = process.env.AZURE_CLIENT_ID): Managed
 }
 
 export const azureIdentity: AzureIdentity = {
+  ownSecret: process.env.KEYFERRY_KUBECONFIG_SECRET,
   accessToken: async (resource, clientId) =>
     (await asOurselves(azureCredential(clientId).getToken(`${resource}/.default`))).token,
 };

@@ -2,9 +2,9 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Server } from 'node:http';
 import type { Engine } from '../../shared/app/app.ts';
 import { INVOCATION_MS } from '../../shared/app/invocations.ts';
-import { answer, refusal } from '../../shared/app/routes.ts';
+import { answer, answerAnnouncement, refusal } from '../../shared/app/routes.ts';
 import type { Logger } from '../../shared/base/log.ts';
-import { listen, type ListenAddress } from '../../shared/http/listen.ts';
+import { listen, urlOf, type ListenAddress } from '../../shared/http/listen.ts';
 import { readBody } from '../../shared/http/transport.ts';
 import { MAX_BATCH_BYTES } from '../../shared/wire/protocol.ts';
 
@@ -26,6 +26,23 @@ export function serveFunction(engine: Engine, { address, token, log, signal }: S
     const stopAtMs = Date.now() + INVOCATION_MS;
     return answer(engine, log, { method, path: url, body: await readBody(request, MAX_BATCH_BYTES), stopAtMs });
   });
+}
+
+/** The endpoint for announcements, at an address of its own since it is open to all. */
+export async function serveAnnouncements(
+  engine: Engine,
+  { address, log, signal }: Omit<ServerOptions, 'token'>,
+): Promise<void> {
+  const server = await listen(address, signal, async (request) => {
+    const { method = '', url = '', headers } = request;
+    return answerAnnouncement(engine, log, {
+      method,
+      path: url,
+      headers,
+      body: await readBody(request, MAX_BATCH_BYTES),
+    });
+  });
+  log('info', 'Serving announcements.', { url: `${urlOf(server)}/announce` });
 }
 
 // Equal lengths let the comparison take constant time.

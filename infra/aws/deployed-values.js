@@ -15,5 +15,12 @@ export async function deployedValues(provider) {
   );
   const { EventsLambdaFunctionUrl: url, ClusterGroup: group, ForwarderRoleArn: roleArn = '' } = outputs;
   const subjects = group ? [{ kind: 'Group', name: group }] : [];
-  return url && { cloud: 'aws', function: { url, subjects }, aws: { region: provider.getRegion(), roleArn } };
+  const announceUrl = outputs.AnnounceLambdaFunctionUrl && new URL('announce', outputs.AnnounceLambdaFunctionUrl).href;
+  return (
+    url && {
+      cloud: 'aws',
+      function: { url, subjects, ...(announceUrl && { announceUrl }) },
+      aws: { region: provider.getRegion(), roleArn },
+    }
+  );
 }

@@ -23,7 +23,7 @@ export function functionRoleResources({ stage, parameters: { role, cluster, kube
   const statements = [
     allow(
       ['logs:CreateLogStream', 'logs:PutLogEvents'],
-      ['events', 'tick', 'work'].map(
+      ['events', 'tick', 'work', 'announce'].map(
         (name) => joined`arn:${PARTITION}:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/keyferry-${stage}-${name}:*`,
       ),
     ),

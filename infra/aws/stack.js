@@ -10,7 +10,7 @@ const TICK_TIMEOUT_SECONDS = 120;
 const HOUR_SECONDS = 3600;
 
 /**
- * Three functions from one zip, so that events never wait for a slot behind periodic work.
+ * Separate functions from one zip, so that events never wait for a slot behind periodic work.
  * @param {import('../serverless/request.js').Request} request
  * @returns {object}
  */
@@ -54,6 +54,10 @@ export function awsStack(request) {
         url: { authorizer: 'aws_iam' },
         ...(slots && { reservedConcurrency: slots }),
       },
+      // Anyone can call this one, so a flood must not take the others' slots.
+      ...(parameters.announcements === 'on' && {
+        announce: { ...common, handler: 'handler.announce', url: true, ...(slots && { reservedConcurrency: 5 }) },
+      }),
       tick: {
         ...common,
         handler: 'handler.tick',

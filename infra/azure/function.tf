@@ -47,6 +47,7 @@ resource "azurerm_function_app_flex_consumption" "keyferry" {
       AZURE_CLIENT_ID                           = local.function.client_id
       FUNCTIONS_NODE_BLOCK_ON_ENTRY_POINT_ERROR = "true"
       NODE_OPTIONS                              = var.stack.nodeOptions
+      KEYFERRY_ANNOUNCEMENTS                    = var.stack.announcements
       KEYFERRY_QUEUE                            = "${azurerm_storage_account.keyferry.primary_queue_endpoint}${azurerm_storage_queue.queue["keyferry-work"].name}"
     },
     local.is_aks

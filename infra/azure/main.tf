@@ -17,6 +17,7 @@ variable "stack" {
     concurrency      = number
     memory           = number
     logRetentionDays = number
+    announcements    = optional(string, "off")
     cluster          = optional(string)
     kubeconfigSecret = optional(string)
     oidcIssuer       = optional(string)
@@ -67,10 +68,12 @@ output "values" {
   description = "The chart's values"
   value = {
     cloud = "azure"
-    function = {
+    function = merge({
       url      = "https://${azurerm_function_app_flex_consumption.keyferry.default_hostname}"
       subjects = [for name in [local.function.principal_id] : { kind = "User", name = name } if local.is_aks]
-    }
+      }, {
+      for key in ["announceUrl"] : key => "https://${azurerm_function_app_flex_consumption.keyferry.default_hostname}/announce" if var.stack.announcements == "on"
+    })
     azure = {
       for key, value in {
         clientId   = azurerm_user_assigned_identity.forwarder.client_id

@@ -18,3 +18,9 @@ KMSPushSecret:
 SealedSecret:
   group: bitnami.com
   plural: sealedsecrets
+AzureAppConfigurationProvider:
+  group: azconfig.io
+  plural: azureappconfigurationproviders
+  predecessorLease: leader.elect.locker.azappconfig.io
+  # It deletes the targets that are no longer selected.
+  prunes: true

@@ -13,6 +13,11 @@ function:
   # Who the function is to the API server, as [{kind: User or Group, name}].
   # With none, it is the ServiceAccount keyferry-function.
   subjects: []
+  # Where sources may announce changes, if the stack has that endpoint. It is only shown.
+  announceUrl: ''
+
+# With mode standalone, the pod takes announcements on its port "announce", for you to expose.
+announcements: false
 
 # The pod's own cloud identity.
 aws:
@@ -51,7 +56,7 @@ pod:
 # A CRD that something else installed is left alone anyway, where Helm can see the cluster.
 installCrds: true
 admissionPolicies: true
-# Lets keyferry ask for ServiceAccount tokens, which kubernetesAuth with autoCreateServiceAccountToken needs.
+# Lets keyferry ask for ServiceAccount tokens, for autoCreateServiceAccountToken and Azure's workload identity.
 requestTokens: true
 
 # The Service that kubeseal calls. While the old controller's Service has this name, Helm leaves that alone.

@@ -1,10 +1,13 @@
 locals {
-  # Three services, so that events never wait behind periodic work. An invocation stops working after 50 s.
-  functions = {
+  # Separate services, so that events never wait behind periodic work. An invocation stops working after 50 s.
+  gated = {
     events = { caller = "fwd", timeout = 70, requests = 20, instances = ceil(var.stack.concurrency / 20) }
     tick   = { caller = "call", timeout = 120, requests = 1, instances = 2 }
     work   = { caller = "call", timeout = 70, requests = 2, instances = ceil(var.stack.concurrency / 32) }
   }
+  # It verifies its callers itself.
+  open      = { announce = { caller = "", timeout = 70, requests = 20, instances = 1 } }
+  functions = merge(local.gated, { for key, function in local.open : key => function if var.stack.announcements == "on" })
 }
 
 resource "google_cloudfunctions2_function" "keyferry" {
@@ -33,7 +36,7 @@ resource "google_cloudfunctions2_function" "keyferry" {
     max_instance_count               = each.value.instances
     max_instance_request_concurrency = each.value.requests
     # Cloud Scheduler and Pub/Sub of the same project count as internal.
-    ingress_settings = each.key == "events" ? "ALLOW_ALL" : "ALLOW_INTERNAL_ONLY"
+    ingress_settings = each.value.caller == "call" ? "ALLOW_INTERNAL_ONLY" : "ALLOW_ALL"
 
     environment_variables = merge(
       { NODE_OPTIONS = var.stack.nodeOptions, KEYFERRY_QUEUE = google_pubsub_topic.queue["work"].id },
@@ -66,7 +69,7 @@ resource "google_cloud_run_v2_service_iam_member" "caller" {
   name     = google_cloudfunctions2_function.keyferry[each.key].name
   location = var.stack.region
   role     = "roles/run.invoker"
-  member   = google_service_account.helper[each.value.caller].member
+  member   = each.value.caller == "" ? "allUsers" : google_service_account.helper[each.value.caller].member
 }
 
 resource "google_cloud_scheduler_job" "tick" {

@@ -17,6 +17,7 @@ variable "stack" {
     concurrency              = number
     memory                   = number
     logRetentionDays         = number
+    announcements            = optional(string, "off")
     cluster                  = optional(string)
     kubeconfigSecret         = optional(string)
     serviceAccount           = optional(string)
@@ -54,11 +55,13 @@ output "values" {
   description = "The chart's values"
   value = {
     cloud = "gcp"
-    function = {
+    function = merge({
       url = google_cloudfunctions2_function.keyferry["events"].service_config[0].uri
       # GKE may know a service account by either name.
       subjects = [for name in [local.function.email, local.function.unique_id] : { kind = "User", name = name } if local.is_gke]
-    }
+      }, {
+      for key, function in google_cloudfunctions2_function.keyferry : "announceUrl" => "${function.service_config[0].uri}/announce" if key == "announce"
+    })
     gcp = {
       serviceAccount           = google_service_account.helper["fwd"].email
       workloadIdentityProvider = var.stack.workloadIdentityProvider == null ? "" : var.stack.workloadIdentityProvider

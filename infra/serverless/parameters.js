@@ -26,6 +26,7 @@ const alarmTarget = (native, source) =>
 // The forwarder may have 64 calls waiting on slow sources. The rest are for new work.
 const concurrency = parameter('a number from 1 to 999', String.raw`[1-9]\d{0,2}`, { fallback: '80' });
 const logRetentionDays = oneOf([30, 60, 90, 120, 180, 365], '30');
+const announcements = oneOf(['on', 'off'], 'off');
 const memory = oneOf([256, 512, 1024, 2048], '512');
 
 /** @type {Record<import('../../shared/base/identity.ts').Cloud, Record<string, Parameter>>} */
@@ -47,6 +48,7 @@ export const PARAMETERS = {
     }),
     memory,
     logRetentionDays,
+    announcements,
   },
   gcp: {
     region: parameter('a region, such as europe-west1', String.raw`[a-z]+-[a-z]+\d+`, { standIn: 'us-central1' }),
@@ -80,6 +82,7 @@ export const PARAMETERS = {
     concurrency,
     memory,
     logRetentionDays,
+    announcements,
   },
   azure: {
     region: parameter('a region, such as westeurope', String.raw`[a-z][a-z\d]+`, { standIn: 'eastus' }),
@@ -111,6 +114,7 @@ export const PARAMETERS = {
     concurrency,
     memory: oneOf([512, 2048, 4096], '512'),
     logRetentionDays,
+    announcements,
   },
 };
 

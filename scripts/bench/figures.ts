@@ -24,6 +24,10 @@ export function printSpeedUp(title: string, ratio: number, least: number, detail
   printLine(title, `${ratio.toFixed(1)}x as fast`, verdict(`${least}x`, ratio >= least), detail);
 }
 
+export function printFewer(title: string, ratio: number, least: number, detail: string): void {
+  printLine(title, `${ratio.toFixed(1)}x fewer`, verdict(`${least}x`, ratio >= least), detail);
+}
+
 export function printCount(title: string, count: number, target: number, detail = ''): void {
   printLine(title, String(count), verdict(String(target), count <= target), detail);
 }

@@ -146,8 +146,8 @@ export class Rig {
     return () => stop.abort();
   }
 
-  async resync(flags: string[] = [], kubeconfig = this.accounts.function): Promise<void> {
-    const child = keyferry(['resync', '--kubeconfig', kubeconfig, ...flags]);
+  async resync(flags: string[] = [], kubeconfig = this.accounts.function, env: NodeJS.ProcessEnv = {}): Promise<void> {
+    const child = keyferry(['resync', '--kubeconfig', kubeconfig, ...flags], env);
     if ((await child.exited) !== 0) throw new Error(`resync failed:\n${child.stderr.slice(-5).join('\n')}`);
   }
 

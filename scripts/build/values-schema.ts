@@ -14,11 +14,14 @@ const subjects = z.array(
   z.strictObject({ kind: z.enum(['User', 'Group', 'ServiceAccount']), name: text.min(1), namespace: label.optional() }),
 );
 
+const url = text.regex(/^(https?:\/\/\S+)?$/);
+
 const values = z.strictObject({
   mode: z.enum(['function', 'standalone']),
   cloud: z.enum(['', ...CLOUDS]),
   function: z.strictObject({
-    url: text.regex(/^(https?:\/\/\S+)?$/),
+    url,
+    announceUrl: url.optional(),
     subjects: z.array(z.strictObject({ kind: z.enum(['User', 'Group']), name: subjectName })),
   }),
   aws: z.strictObject({ region: text, roleArn: text }),
@@ -40,6 +43,7 @@ const values = z.strictObject({
       priorityClassName: text,
     })
     .partial(),
+  announcements: z.boolean(),
   installCrds: z.boolean(),
   admissionPolicies: z.boolean(),
   requestTokens: z.boolean(),

@@ -10,6 +10,7 @@ export const ROOT = join(import.meta.dirname, '..', '..');
 export const KMS_PLURALS = ['kmssecrets', 'kmspushsecrets', 'clustergenerators'];
 export const KMS_CRDS = KMS_PLURALS.map(ourCrd);
 export const SEALED_CRD = ourCrd('sealedsecrets');
+export const PROVIDER_CRD = ourCrd('azureappconfigurationproviders');
 
 function ourCrd(plural: string): string {
   return join(ROOT, 'infra', 'crds', `${plural}.yaml`);

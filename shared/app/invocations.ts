@@ -5,16 +5,17 @@ import type { Dependencies } from '../engine/runtime.ts';
 import type { JsonAnswer } from '../http/listen.ts';
 import { fromMessage, toMessages } from '../wire/queue-messages.ts';
 import { createApp } from './app.ts';
-import { answer, type HttpCall } from './routes.ts';
+import { answer, answerAnnouncement, type HttpCall, type OpenCall } from './routes.ts';
 
 /** How long one invocation works. A platform's own limit must leave room after it, for the queue and the reply. */
 export const INVOCATION_MS = 50 * SECOND_MS;
 
 export const TICK_FAILED = 'A tick did not finish. The next one covers for it.';
 
-/** The three things that a platform invokes a function for. A rejection has been logged, and is safe to publish. */
+/** The things that a platform invokes a function for. A rejection has been logged, and is safe to publish. */
 export interface Invocations {
   call(call: Omit<HttpCall, 'stopAtMs'>): Promise<JsonAnswer>;
+  announce(call: OpenCall): Promise<JsonAnswer>;
   tick(): Promise<void>;
   /** One queue message, parsed as JSON. If this rejects, the queue must deliver it again. */
   work(message: unknown): Promise<void>;
@@ -30,6 +31,7 @@ export function createInvocations(
   const deadline = (): number => clock() + INVOCATION_MS;
   return {
     call: (call) => answer(engine, log, { ...call, stopAtMs: deadline() }),
+    announce: (call) => answerAnnouncement(engine, log, call),
     tick: () =>
       logged(log, TICK_FAILED, () =>
         engine.tick({ stopAtMs: deadline(), queue: { send: (items) => enqueue(toMessages(items)) } }),

@@ -1,6 +1,7 @@
 import { errorFields } from '../base/failure.ts';
 import type { Logger } from '../base/log.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Announcement } from '../engine/kind.ts';
 import type { JsonAnswer } from '../http/listen.ts';
 import { parseBatch } from '../wire/parse-batch.ts';
 import { EVENTS_PATH, HEARTBEAT_PATH, MAX_BATCH_BYTES, WATCHES_PATH } from '../wire/protocol.ts';
@@ -16,6 +17,9 @@ export interface HttpCall {
   body: Buffer | undefined;
   stopAtMs: number;
 }
+
+/** A request that has passed no gate. */
+export type OpenCall = Omit<HttpCall, 'stopAtMs'> & Pick<Announcement, 'headers'>;
 
 /** The function's HTTP interface, the same on every host. */
 export async function answer(
@@ -40,6 +44,23 @@ export async function answer(
     if (fields.reason === 'InvalidBatch') return refusal(400, fields.cause);
     log('error', 'A call from the forwarder failed.', fields);
     return refusal(503, fields.cause);
+  }
+}
+
+/** The endpoint that has no gate. A caller learns nothing of a fault but that it should try again. */
+export async function answerAnnouncement(
+  engine: Engine,
+  log: Logger,
+  { path, body, ...call }: OpenCall,
+): Promise<JsonAnswer> {
+  const [, source] = /^\/announce\/([\w-]+)\/?(\?|$)/.exec(path) ?? [];
+  if (source === undefined) return refusal(404, 'Only /announce/SOURCE is served.');
+  if (!body || body.length > MAX_BATCH_BYTES) return refusal(413, `A call may have ${MAX_BATCH_BYTES} bytes.`);
+  try {
+    return await engine.hear(source, { ...call, body });
+  } catch (error) {
+    log('error', 'An announcement was not taken.', errorFields(error));
+    return refusal(503, 'Send this again later.');
   }
 }
 

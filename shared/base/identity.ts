@@ -16,6 +16,8 @@ export interface GcpIdentity {
 }
 
 export interface AzureIdentity {
+  /** The URL of the vault secret with our own kubeconfig, which no object may have fetched. */
+  ownSecret?: string;
   /** `clientId` chooses among the identities that are attached to the host. */
   accessToken(resource: string, clientId: string | undefined): Promise<string>;
 }

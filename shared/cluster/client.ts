@@ -5,7 +5,7 @@ import { SECOND_MS } from '../base/time.ts';
 import { exchange, isSuccess, retryAfterMs, unreachable } from '../http/transport.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { requestOptions, type Connection } from './connection.ts';
-import type { CustomObject, Fields, KubeObject } from './objects.ts';
+import type { CustomObject, Fields, KubeObject, Metadata } from './objects.ts';
 import { collectionPath, describe, objectPath, selectionPath, type Ref, type Selection } from './resources.ts';
 
 export interface ClientOptions {
@@ -112,6 +112,18 @@ export class ClusterClient {
     });
   }
 
+  /** Only if it is still this very version. */
+  async delete(ref: Ref, { uid, resourceVersion }: Metadata): Promise<void> {
+    const body = { preconditions: { uid, resourceVersion } };
+    await this.#send({
+      action: `delete ${describe(ref)}`,
+      method: 'DELETE',
+      path: objectPath(ref),
+      accept: 'application/json',
+      body,
+    });
+  }
+
   /** Stores the status of `object`, if it is still at its resource version. The server has less to do than for a patch. */
   updateStatus(ref: Ref, object: CustomObject): Promise<KubeObject> {
     const action = `update the status of ${describe(ref)}`;
@@ -160,6 +172,9 @@ export class ClusterClient {
     const headers: Record<string, string> = {
       accept: accept ?? (body ? acceptMetadata('PartialObjectMetadata') : 'application/json'),
     };
+    const text = body && JSON.stringify(body);
+    // Node leaves it out of a DELETE.
+    if (text && method === 'DELETE') headers['content-length'] = String(Buffer.byteLength(text));
     if (body) headers['content-type'] = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     // Waiting keeps its slot, so a server that sheds load gets less of it.
     return (body ? this.#writes : this.#reads)(async () => {
@@ -168,7 +183,7 @@ export class ClusterClient {
       for (let retries = 0; ; retries++) {
         const options = await requestOptions(this.#connection, method, path, headers);
         const limits = { timeoutMs: this.#timeoutMs, maxBytes: MAX_REPLY_BYTES };
-        const reply = await exchange(options, body && JSON.stringify(body), limits);
+        const reply = await exchange(options, text, limits);
         if (isSuccess(reply)) {
           const value = parseJson(reply.body);
           if (value === undefined) throw unreachable(options, 'does not answer like a Kubernetes API server');

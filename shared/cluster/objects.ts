@@ -6,7 +6,7 @@ import type {
   V1OwnerReference,
   V1Secret,
 } from '@kubernetes/client-node';
-import { keyOf, refTo, type Ref, type Resource } from './resources.ts';
+import { keyOf, refTo, type ObjectId, type Ref, type Resource } from './resources.ts';
 
 /** A client-node model as it is on the wire, where times are strings. */
 type Raw<Model> = { [Field in keyof Model]: RawValue<Model[Field]> };
@@ -39,6 +39,11 @@ export function refOf(resource: Resource, { metadata }: KubeObject): Ref {
 
 export function ownerKey({ apiVersion, kind, name }: V1OwnerReference, namespace: string): string {
   return keyOf({ apiVersion, kind, namespace, name });
+}
+
+/** By kind and name. The uid does not count, since a restore changes it. */
+export function isControlledBy({ namespace = '', ownerReferences = [] }: Metadata, owner: ObjectId): boolean {
+  return ownerReferences.some((reference) => reference.controller && ownerKey(reference, namespace) === keyOf(owner));
 }
 
 /** The bytes under one key of a Secret. */

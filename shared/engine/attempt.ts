@@ -2,6 +2,7 @@ import type { CustomObject, KubeObject } from '../cluster/objects.ts';
 import type { Ref } from '../cluster/resources.ts';
 import type { Kind } from './kind.ts';
 import type { Pass } from './pass.ts';
+import type { TickWindow } from './polling.ts';
 import type { Sightings } from './sightings.ts';
 import type { TargetWrite } from './targets/difference.ts';
 
@@ -12,6 +13,8 @@ export interface Attempt {
   /** As it was read, or as this attempt has since patched it. */
   object: CustomObject;
   isDue: boolean;
+  /** What made it due. Without it, each of its intervals counts as up. */
+  dueBy?: TickWindow | 'timer';
   sightings: Sightings;
   onFetch(): void;
   onTargetWritten(write: TargetWrite, stored: KubeObject): void;

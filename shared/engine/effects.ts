@@ -3,7 +3,7 @@ import type { DataObject, Metadata } from '../cluster/objects.ts';
 import type { Ref } from '../cluster/resources.ts';
 import type { TemplateData } from '../template/template.ts';
 
-export type Effect = Write | Keep | Push;
+export type Effect = Write | Keep | Push | Prune | Remember;
 export type Values = ReadonlyMap<string, Buffer>;
 
 /** A Secret or ConfigMap to keep in step, but for its data. */
@@ -18,6 +18,8 @@ export interface Target {
   annotations: Record<string, string>;
   /** An annotation that changes exactly when the data does. */
   versionAnnotation?: string;
+  /** Its next value; by default a keyed digest of the data. */
+  nextVersion?: string;
   /** Others keep data in it too, so our keys are merged in and nothing is ever removed. */
   merges?: boolean;
   /** Set when it is created, and not kept in step. */
@@ -34,7 +36,7 @@ export interface Content {
 
 export interface Write extends Content {
   type: 'write';
-  /** One of the plan's own targets, which the engine has checked and read. */
+  /** One of the plan's, or one that the fetch has found. */
   target: Target;
   /** What a sketch has turned out to be. */
   completed?: Target;
@@ -42,8 +44,24 @@ export interface Write extends Content {
   means?: string[];
   /** Of a target without our stamp: whether the old controller made it, from these values or from others. */
   inherited?(metadata: Metadata): 'current' | 'outdated' | undefined;
-  /** If such a target has other data, it is reported and not written. */
-  keepsInherited?: boolean;
+  /** If such a target has other data, it is not written, and is reported with this remedy. */
+  keepsInherited?: string;
+  /** Whether other bytes say the same. They then stay, so that nothing restarts for a matter of spelling. */
+  isEquivalent?(found: Values): boolean;
+}
+
+/** Deletes a target that is no longer wanted, if we made it for this object. */
+export interface Prune {
+  type: 'prune';
+  ref: Ref;
+}
+
+/** The kind's own part of the ledger, stored once every target is in step. */
+export interface Remember {
+  type: 'remember';
+  record: unknown;
+  /** Stored before the first write, so that a crash forgets no target. */
+  recordBefore?: unknown;
 }
 
 /** Creates a Secret unless it exists, and starts over. So of racing passes, all go on with what one of them made. */

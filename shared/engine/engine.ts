@@ -1,8 +1,11 @@
+import type { JsonAnswer } from '../http/listen.ts';
 import type { BatchReply, LookEvent, WatchPlan, WorkItem } from '../wire/protocol.ts';
 import type { Relayed } from '../wire/relay.ts';
+import { Announcements } from './announcements.ts';
 import { Dependants } from './dependants.ts';
 import { handleEvents } from './events.ts';
 import { readFleet, type Fleet } from './fleet.ts';
+import type { Announcement } from './kind.ts';
 import { Runtime, type Dependencies } from './runtime.ts';
 import { answerRelayed } from './services.ts';
 import type { Catalog } from './settings/schema.ts';
@@ -16,6 +19,7 @@ export interface Engine {
   handleEvents(events: LookEvent[], stopAtMs: number): Promise<BatchReply>;
   heartbeat(): Promise<void>;
   relay(path: string, body: Buffer): Promise<Relayed>;
+  hear(source: string, announcement: Announcement): Promise<JsonAnswer>;
   tick(options: TickOptions): Promise<TickSummary>;
   work(items: WorkItem[], stopAtMs: number): Promise<void>;
   fleet(): Promise<Fleet>;
@@ -24,6 +28,7 @@ export interface Engine {
 export function createEngine(catalog: Catalog, dependencies: Dependencies): Engine {
   const runtime = new Runtime(catalog, dependencies);
   const dependants = new Dependants();
+  const announcements = new Announcements(runtime);
   const ticker = new Ticker(runtime);
   return {
     watches: async () => watchPlan(runtime, (await runtime.settings.load(runtime.urgent.cluster)).settings),
@@ -35,6 +40,7 @@ export function createEngine(catalog: Catalog, dependencies: Dependencies): Engi
         await recordHeartbeat(cluster, runtime.clock());
     },
     relay: (path, body) => answerRelayed(runtime, path, body),
+    hear: (source, announcement) => announcements.hear(source, announcement),
     tick: (options) => ticker.tick(options),
     work: (items, stopAtMs) => ticker.work(items, stopAtMs),
     fleet: () => readFleet(runtime),

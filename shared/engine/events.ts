@@ -77,6 +77,7 @@ async function handle(pass: Pass, dependants: Dependants, data: LookEvent['data'
   const { state, schedule, written } = await reconcile(pass, {
     ...ours,
     isDue,
+    dueBy: 'timer',
     // A timer speaks of no change, and each change gets an event of its own.
     version: data.resourceVersion ?? (isDue ? ANY_VERSION : undefined),
   });

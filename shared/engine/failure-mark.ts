@@ -3,6 +3,7 @@ import { MINUTE_MS } from '../base/time.ts';
 import type { CustomObject } from '../cluster/objects.ts';
 import { FAILING } from '../wire/markers.ts';
 import type { Kind } from './kind.ts';
+import { pollSchedule } from './polling.ts';
 import { regularSchedule, retrySchedule, type Schedule } from './schedule.ts';
 
 /**
@@ -30,7 +31,7 @@ export function scheduleOf(kind: Kind, object: CustomObject, nowMs: number): Sch
   const mark = readFailureMark(object, nowMs);
   const { uid, creationTimestamp = '' } = object.metadata;
   const intervalMs = kind.intervalMs(object);
-  return mark
-    ? retrySchedule(mark.sinceMs, intervalMs)
-    : regularSchedule(uid, Date.parse(creationTimestamp), intervalMs);
+  if (mark) return retrySchedule(mark.sinceMs, intervalMs);
+  const polls = kind.polls?.(object);
+  return polls ? pollSchedule(polls) : regularSchedule(uid, Date.parse(creationTimestamp), intervalMs);
 }

@@ -2,13 +2,15 @@ import type { KubeObject } from '../cluster/objects.ts';
 import type { Attempt } from './attempt.ts';
 import type { Kind } from './kind.ts';
 
-export function hasFinalizer({ finalizer }: Kind, { metadata }: KubeObject): boolean {
-  return finalizer !== undefined && (metadata.finalizers?.includes(finalizer) ?? false);
+export function lacksFinalizer({ finalizer }: Kind, { metadata }: KubeObject): boolean {
+  return finalizer !== undefined && !metadata.finalizers?.includes(finalizer);
 }
 
 /** Whether the object has been deleted, and waits for us. */
 export function isLeaving(kind: Kind, object: KubeObject): boolean {
-  return object.metadata.deletionTimestamp !== undefined && hasFinalizer(kind, object);
+  return (
+    object.metadata.deletionTimestamp !== undefined && kind.finalizer !== undefined && !lacksFinalizer(kind, object)
+  );
 }
 
 /** Other controllers' finalizers stay. */

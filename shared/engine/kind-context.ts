@@ -24,6 +24,7 @@ export class GuardedContext implements KindContext {
   /** The digest of each object that was read, or null if it is absent. */
   readonly inputs = new Map<string, string | null>();
   readonly once: Once;
+  readonly asides = new Map<string, string | undefined>();
   readonly #pass: Pass;
   readonly #kind: Kind;
   readonly #namespace: string;
@@ -54,6 +55,13 @@ export class GuardedContext implements KindContext {
       );
     }
     this.inputs.set(keyOf(ref), (object && digests.get(object)) ?? null);
+    return object;
+  }
+
+  async readAside<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
+    checkReach(this.#pass.settings, this.#namespace, ref);
+    const object = await this.#sightings.get<T>(ref);
+    this.asides.set(keyOf(ref), object?.metadata.resourceVersion);
     return object;
   }
 

@@ -4,10 +4,13 @@ import type { Cloud, Identities } from '../base/identity.ts';
 import type { Clock } from '../base/time.ts';
 import type { CustomObject, DataObject, Fields, KubeObject, Metadata } from '../cluster/objects.ts';
 import type { Ref, Resource, Selection } from '../cluster/resources.ts';
+import type { JsonAnswer } from '../http/listen.ts';
 import type { Once } from '../http/once.ts';
 import type { Remote } from '../http/outbound.ts';
 import type { Relayed } from '../wire/relay.ts';
+import type { Notes } from './due-mark.ts';
 import type { Effect, Keepsake, Render, Target } from './effects.ts';
+import type { Polls } from './polling.ts';
 
 /** What one custom resource means. A kind describes work; only the engine writes. */
 export interface Kind<T extends CustomObject = CustomObject> {
@@ -29,6 +32,8 @@ export interface Kind<T extends CustomObject = CustomObject> {
   references(object: T): { inputs: Ref[]; targets: Ref[] };
   /** Infinity for a kind that is fetched only when something changes. */
   intervalMs(object: T): number;
+  /** For a kind with several intervals, of which `intervalMs` is the shortest. */
+  polls?(object: T): Polls;
   /** Checks the spec and reads the inputs. It runs on every look, so it must not call a source. */
   prepare(object: T, context: KindContext): Promise<Plan>;
   /** A Secret to make once, whatever becomes of the sync. */
@@ -37,6 +42,8 @@ export interface Kind<T extends CustomObject = CustomObject> {
   upkeep?(services: Services): Promise<void>;
   /** The calls that the forwarder relays, by path. */
   routes?: Record<string, (body: Buffer, services: Services) => Promise<Relayed>>;
+  /** The sources that may announce a change, by the last part of their path. Undefined if one is not set up. */
+  announcers?: Record<string, (announcement: Announcement, context: HearingContext) => Promise<Heard | undefined>>;
   /** In place of the engine's own event for a failure. It is asked when the status or a target's data has changed. */
   events?(object: T, outcome: Outcome, changedData: boolean): Notice[];
   /** The whole status after this outcome; equal to the present one when nothing changed. */
@@ -50,7 +57,7 @@ export interface Predecessor {
   name: string;
   /** How it shows that it runs: by its leader Lease, or else by a Deployment that one of these selects. */
   sign: { leaseName: string } | { deploymentLabels: string[] };
-  madeTarget(metadata: Metadata): boolean;
+  madeTarget(metadata: Metadata, owner: Ref): boolean;
   /** Its own annotation for handing a target over, which a refusal then recommends. */
   handOver?: string;
 }
@@ -80,6 +87,31 @@ export interface Services extends Reader {
   createOnce(ref: Ref, fields: Fields): Promise<boolean>;
 }
 
+/** A request from anyone at all. Header names are in lower case. */
+export interface Announcement {
+  method: string;
+  headers: Record<string, string | string[] | undefined>;
+  body: Buffer;
+}
+
+export type HearingContext = Sections & Pick<KindContext, 'connect'> & Pick<Services, 'warn'>;
+
+export interface Heard {
+  answer: JsonAnswer;
+  /** Only once the caller is verified. It gives the notes with which an object is due, or undefined if it is not affected. */
+  notesFor?: (object: CustomObject, present: Notes) => Notes | undefined;
+}
+
+/** Why a fetch is made, for a kind that can then do less than all. */
+export interface Occasion {
+  /** An input has changed, or a target is missing or has drifted, so everything must be made again. */
+  isStale: boolean;
+  isUp(intervalMs: number): boolean;
+  notes: Notes;
+  /** Starts the attempt over if its reads are too old for an update, which would otherwise waste the work. */
+  beforeCostlyWork(): void;
+}
+
 /** A Kubernetes event. */
 export interface Notice {
   type: 'Normal' | 'Warning';
@@ -93,6 +125,8 @@ export interface KindContext extends Sections {
   metadataOfTarget(ref: Ref): Promise<Metadata | undefined>;
   /** Reads an object, if the grants allow it. A change to its data or spec causes a fetch. */
   read<T extends KubeObject = DataObject>(ref: Ref): Promise<T | undefined>;
+  /** The same, but a change to it only gives a failure another try. */
+  readAside<T extends KubeObject = DataObject>(ref: Ref): Promise<T | undefined>;
   /** Refuses unless the grants allow it, and gives a function that makes a short-lived token. */
   tokenSource(serviceAccount: Ref, audiences: string[]): () => Promise<string>;
   /** Whether the object's namespace is being deleted, so that what it lacks can never be added. */
@@ -112,7 +146,7 @@ export interface KindContext extends Sections {
 export interface IdentityUse<C extends Cloud = Cloud> {
   cloud: C;
   host: URL;
-  identityId: string;
+  identityId?: string;
   resource?: string;
   clientId?: string;
   keyFile?: string;
@@ -120,16 +154,18 @@ export interface IdentityUse<C extends Cloud = Cloud> {
 
 export interface Plan {
   targets: Target[];
+  /** The further targets that an earlier fetch found. */
+  foundBefore?: Target[];
+  /** What decides the outcome, besides the spec and the objects read. */
+  inputs?: unknown;
   /** Names the source. Fetches from one source share a concurrency limit, and delay no other. */
   lane: string;
   /** Calls the source. It returns every effect or throws, so a partial read changes nothing. */
-  fetch(render: Render): Promise<Effect[]>;
-  /** It gives a push, so the object's ledger tells whether it is in step. */
-  pushes?: boolean;
+  fetch(render: Render, occasion: Occasion): Promise<Effect[]>;
+  /** It pushes or remembers, so the object's ledger tells whether it is in step. */
+  hasLedger?: boolean;
   /** Set if the fetch needs nothing from outside the cluster. It would give the same again, so it is never due. */
   local?: {
-    /** What decides the outcome besides the spec. */
-    inputs: unknown;
     /** The ids of what it may use, such as keys. A target is made again once one that it was made with has gone. */
     means: string[];
     /** The failures that are tried again only after a change. */

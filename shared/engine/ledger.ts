@@ -7,15 +7,19 @@ const ledgerSchema = z.object({
   v: z.literal(1),
   /** `namespace/name`, so that a copy of the object inherits no claim. */
   owner: z.string(),
-  /** Digest of the inputs that were last pushed in full. Absent while that is in doubt. */
+  /** Digest of the inputs that were last acted on in full. Absent while that is in doubt. */
   inputs: z.string().optional(),
   /** Until this time some invocation may still be writing. */
   busyUntil: z.string().optional(),
+  /** The paused targets that have missed a change. */
+  owed: z.array(z.string()).optional(),
   record: z.unknown(),
 });
 
-/** What an object has pushed. It is an annotation: the stock CRDs prune extra status, and a restore drops status. */
+/** What an object has pushed, or last read. It is an annotation: the stock CRDs prune extra status, and a restore drops status. */
 export type Ledger = z.output<typeof ledgerSchema>;
+
+export type LedgerEntries = Omit<Ledger, 'v' | 'owner'>;
 
 export function readLedger(object: KubeObject): Ledger | undefined {
   const text = object.metadata.annotations?.[LEDGER];
@@ -23,8 +27,8 @@ export function readLedger(object: KubeObject): Ledger | undefined {
   return ledger?.owner === ownerOf(object) ? ledger : undefined;
 }
 
-export function formatLedger(object: KubeObject, { inputs, busyUntil, record }: Omit<Ledger, 'v' | 'owner'>): string {
-  return JSON.stringify({ v: 1, owner: ownerOf(object), inputs, busyUntil, record });
+export function formatLedger(object: KubeObject, { inputs, busyUntil, owed, record }: LedgerEntries): string {
+  return JSON.stringify({ v: 1, owner: ownerOf(object), inputs, busyUntil, owed, record });
 }
 
 function ownerOf({ metadata }: KubeObject): string {

@@ -20,6 +20,7 @@ import { sync } from './sync.ts';
 export interface Job extends Lead {
   kind: Kind;
   isDue: boolean;
+  dueBy?: Attempt['dueBy'];
 }
 
 export interface Result extends Standing {
@@ -64,7 +65,7 @@ async function attemptRepeatedly(pass: Pass, result: Result): Promise<Standing> 
 }
 
 async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Promise<Standing> {
-  const { kind, ref, isDue } = result.job;
+  const { kind, ref, isDue, dueBy } = result.job;
   const { clock } = pass.runtime;
   const [object, namespace, predecessor] = await Promise.all([
     sightings.object(),
@@ -83,6 +84,7 @@ async function attemptOnce(pass: Pass, sightings: Sightings, result: Result): Pr
     ref,
     object,
     isDue,
+    dueBy,
     sightings,
     onFetch: () => (result.fetched = true),
     onTargetWritten(write, { metadata: { uid, resourceVersion } }) {

@@ -5,9 +5,10 @@ import type { LogFields } from '../base/log.ts';
 import { kubernetesTime } from '../base/time.ts';
 import type { CustomObject } from '../cluster/objects.ts';
 import { describe, EVENT, idOf, refTo, type ObjectId } from '../cluster/resources.ts';
-import { FAILING } from '../wire/markers.ts';
+import { DUE_MARK, FAILING } from '../wire/markers.ts';
 import type { Attempt } from './attempt.ts';
 import { healthOf } from './conditions.ts';
+import { readDueMark } from './due-mark.ts';
 import { formatFailureMark, readFailureMark } from './failure-mark.ts';
 import type { Notice, Outcome } from './kind.ts';
 
@@ -62,10 +63,14 @@ export async function report(
     situation === undefined
       ? presentMark === undefined && !isLabelled
       : isLabelled && readFailureMark(object, clock())?.situation === situation;
-  if (isMarkRight) return object;
+  if (isMarkRight && !readDueMark(object)) return object;
   await pass.checkRunning();
-  const mark = situation === undefined ? null : formatFailureMark({ sinceMs: clock(), situation });
-  const patch = { metadata: { annotations: { [FAILING]: mark }, labels: { [FAILING]: mark && 'true' } } };
+  const newMark = situation === undefined ? null : formatFailureMark({ sinceMs: clock(), situation });
+  const mark = isMarkRight ? (presentMark ?? null) : newMark;
+  // An announcement has now been acted on. If that failed, the retries take over.
+  const patch = {
+    metadata: { annotations: { [FAILING]: mark, [DUE_MARK]: null }, labels: { [FAILING]: mark && 'true' } },
+  };
   const { metadata } = await pass.cluster.patch(ref, object.metadata.resourceVersion, patch);
   return { ...object, metadata };
 }

@@ -13,14 +13,17 @@ export type Schedule = (afterMs: number) => { atMs: number; gapMs: number };
 const FIRST_RETRY_MS = 2 * SECOND_MS;
 const LONGEST_RETRY_MS = 5 * MINUTE_MS;
 // Two clocks are involved, so a timer may seem to fire just before its moment.
-const TIMER_SLACK_MS = 400;
+export const TIMER_SLACK_MS = 400;
 
 /** Due once an interval, at a phase that the uid fixes. Whole seconds let objects due together share a call. */
 export function regularSchedule(uid: string, createdMs: number, intervalMs: number): Schedule {
+  if (intervalMs === Infinity) return () => ({ atMs: Infinity, gapMs: Infinity });
+  const seed = createHash('sha256').update(uid).digest().readUInt32BE();
+  return phasedSchedule((seed % Math.ceil(intervalMs / SECOND_MS)) * SECOND_MS, createdMs, intervalMs);
+}
+
+export function phasedSchedule(phaseMs: number, createdMs: number, intervalMs: number): Schedule {
   return (afterMs) => {
-    if (intervalMs === Infinity) return { atMs: Infinity, gapMs: Infinity };
-    const seed = createHash('sha256').update(uid).digest().readUInt32BE();
-    const phaseMs = (seed % Math.ceil(intervalMs / SECOND_MS)) * SECOND_MS;
     const slot = Math.floor((Math.max(afterMs, createdMs) - phaseMs) / intervalMs) + 1;
     return { atMs: phaseMs + slot * intervalMs, gapMs: intervalMs };
   };

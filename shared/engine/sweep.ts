@@ -9,9 +9,10 @@ import type { Kind } from './kind.ts';
 import { objectPages } from './listing.ts';
 import { listNamespaces } from './namespace-state.ts';
 import type { Pass } from './pass.ts';
+import type { TickWindow } from './polling.ts';
 import { reconcile, type Result } from './reconcile.ts';
 import type { Runtime } from './runtime.ts';
-import { isDueIn, type Window } from './schedule.ts';
+import { isDueIn } from './schedule.ts';
 import { isInstalled, servicesFor } from './services.ts';
 import { summarise, validityOf, type LiveTarget } from './targets/live-target.ts';
 
@@ -30,7 +31,7 @@ const CROWD = 150;
 const CROWD_CHECK_MS = 100;
 
 /** Looks at every object in scope, a page at a time, and fetches those that are due. */
-export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Swept) => void): Promise<void> {
+export async function sweep(pass: Pass, due: TickWindow | 'all', onSwept: (swept: Swept) => void): Promise<void> {
   const { cluster, reads, scope, runtime } = pass;
   // Targets come first: every later read is then fit to update them.
   const { targets, expiriesByOwner } = await listTargets(pass);
@@ -53,7 +54,13 @@ export async function sweep(pass: Pass, due: Window | 'all', onSwept: (swept: Sw
       const handled = ours.map(async (object) => {
         const ref = refOf(kind.resource, object);
         const isDue = due === 'all' || isDueIn(scheduleOf(kind, object, runtime.clock()), due);
-        const result = await reconcile(pass, { kind, ref, isDue, listed: { object, startedAt, readAt } });
+        const result = await reconcile(pass, {
+          kind,
+          ref,
+          isDue,
+          dueBy: due === 'all' ? undefined : due,
+          listed: { object, startedAt, readAt },
+        });
         onSwept({ object, result, expiries: expiriesByOwner.get(keyOf(ref)) ?? [] });
         unfinished--;
       });

@@ -4,20 +4,21 @@ import { SECOND_MS, within } from '../base/time.ts';
 import { hasStatus } from '../cluster/api-error.ts';
 import { describe, keyOf } from '../cluster/resources.ts';
 import { FAILING } from '../wire/markers.ts';
-import { checkStillWanted, Overtaken, StaleRead, type Attempt } from './attempt.ts';
-import { KeepsakeFailure, type Effect, type Target } from './effects.ts';
+import { applyEffects } from './applying.ts';
+import { Overtaken, StaleRead, type Attempt } from './attempt.ts';
+import { readDueMark } from './due-mark.ts';
+import { KeepsakeFailure, type Effect } from './effects.ts';
 import { readFailureMark } from './failure-mark.ts';
-import { isLeaving } from './finalizer.ts';
+import { isLeaving, lacksFinalizer } from './finalizer.ts';
 import { GuardedContext } from './kind-context.ts';
-import type { Plan } from './kind.ts';
+import type { Occasion } from './kind.ts';
 import { lookAt, type Look } from './look.ts';
 import { Stopped } from './pass.ts';
-import { applyPush, isPushed } from './pushing.ts';
+import { dueIntervals } from './polling.ts';
 import { rendererFor } from './rendering.ts';
 import type { Verdict } from './report.ts';
-import { createOnce, ensureKeepsake } from './targets/keeping.ts';
-import { isCurrent, type LiveTarget } from './targets/live-target.ts';
-import { updateData, updateMetadata } from './targets/updating.ts';
+import { ensureKeepsake } from './targets/keeping.ts';
+import { mayCreateFromAnyRead } from './targets/updating.ts';
 
 const FETCH_LIMIT_MS = 30 * SECOND_MS;
 
@@ -35,11 +36,16 @@ export async function sync(attempt: Attempt): Promise<Verdict | undefined> {
     look = await lookAt(attempt);
     const mark = readFailureMark(object, pass.runtime.clock());
     const { ready, reason = '' } = kind.health(object) ?? {};
-    const isRetryDue = attempt.isDue && !look.plan.local?.lastingReasons.includes(reason);
+    const isRetryDue = readDueMark(object) || (attempt.isDue && !look.plan.local?.lastingReasons.includes(reason));
     if (mark && !isRetryDue && ready === false && mark.situation === (await situationOf(look))) return undefined;
     if (isSettled(attempt, look)) {
       progress.askedSource = true;
-      await updateMetadata(attempt, look);
+      await applyEffects(
+        attempt,
+        look,
+        [],
+        rendererFor(pass, attempt.ref, () => {}),
+      );
     } else {
       await fetchAndApply(attempt, look, progress);
     }
@@ -72,27 +78,37 @@ async function keep(attempt: Attempt): Promise<unknown> {
   }
 }
 
-function isSettled(attempt: Attempt, { plan, author, writable, success }: Look): boolean {
-  const { pass, kind, object, isDue } = attempt;
+function isSettled({ pass, kind, object, isDue }: Attempt, { plan, isStale, success }: Look): boolean {
   return (
+    !isStale &&
     (!isDue || plan.local !== undefined) &&
     !isLeaving(kind, object) &&
+    !lacksFinalizer(kind, object) &&
     object.metadata.annotations?.[FAILING] === undefined &&
-    [...writable].every(([target, live]) => isCurrent(live, author.inputsDigest) && isMadeAlike(plan, target, live)) &&
-    (!plan.pushes || isPushed(attempt, author.inputsDigest)) &&
+    !readDueMark(object) &&
     isDeepStrictEqual(kind.status(object, success, pass.runtime.clock()), object.status)
   );
 }
 
-/** Whether it would be written in the same manner, and all that it was made with is still there. */
-function isMadeAlike({ local }: Plan, { merges = false }: Target, live: LiveTarget | undefined): boolean {
-  const { keys, means = [] } = live?.stamp ?? {};
-  return merges === (keys !== undefined) && means.every((id) => local?.means.includes(id));
+function occasionOf(attempt: Attempt, { isStale, writable }: Look): Occasion {
+  const { pass, kind, object, isDue, dueBy, sightings } = attempt;
+  const polls = kind.polls?.(object);
+  const isRetry = object.metadata.annotations?.[FAILING] !== undefined;
+  return {
+    isStale,
+    isUp:
+      polls && dueBy && isDue && !isRetry ? dueIntervals(polls, dueBy, pass.runtime.clock()) : () => isDue || isRetry,
+    notes: readDueMark(object) ?? {},
+    beforeCostlyWork() {
+      const present = [...writable.values()].map(({ live }) => live);
+      if (!mayCreateFromAnyRead(attempt, present) && !sightings.isFitForUpdate) throw new StaleRead();
+    },
+  };
 }
 
 async function fetchAndApply(attempt: Attempt, look: Look, progress: { askedSource: boolean }): Promise<void> {
   const { pass, ref } = attempt;
-  const { plan, author } = look;
+  const { plan } = look;
   if (pass.lanes.backlog(plan.lane) >= pass.mostWaiting) throw new Stopped();
   await pass.lanes.run(plan.lane, async (leaveLane) => {
     await pass.checkRunning();
@@ -103,26 +119,14 @@ async function fetchAndApply(attempt: Attempt, look: Look, progress: { askedSour
       waitsToRender = true;
       leaveLane();
     });
-    const effects = await within(FETCH_LIMIT_MS, plan.fetch(render), (): Effect[] => {
+    const effects = await within(FETCH_LIMIT_MS, plan.fetch(render, occasionOf(attempt, look)), (): Effect[] => {
       // It is our own processor that is slow, and no fault of the object.
       if (waitsToRender || plan.local) throw new Stopped();
       progress.askedSource = false;
       throw new Failure('Unreachable', `${plan.lane} took over ${FETCH_LIMIT_MS / SECOND_MS} s. Check its load.`);
     });
 
-    const keeps = effects.filter((effect) => effect.type === 'keep');
-    if (keeps.length > 0) {
-      await checkStillWanted(attempt, []);
-      for (const { target, data } of keeps) await createOnce(attempt, target, data);
-      throw new Overtaken();
-    }
-    await updateData(
-      attempt,
-      look,
-      effects.filter((effect) => effect.type === 'write'),
-      render,
-    );
-    for (const effect of effects) if (effect.type === 'push') await applyPush(attempt, effect, author.inputsDigest);
+    await applyEffects(attempt, look, effects, render);
   });
 }
 

@@ -14,6 +14,7 @@ export interface TickLease {
   watermarkMs: number | undefined;
   /** The last heartbeat; before the first one, the time since which we have waited for it. */
   forwarderSeenMs: number;
+  hasHeartbeat: boolean;
 }
 
 export function wholeMinute(epochMs: number): number {
@@ -23,9 +24,11 @@ export function wholeMinute(epochMs: number): number {
 export async function readTickLease(cluster: ClusterClient, nowMs: number): Promise<TickLease> {
   const lease = await cluster.get<Lease>(TICK_LEASE);
   const createdMs = lease ? Date.parse(lease.metadata.creationTimestamp ?? '') : nowMs;
+  const heartbeatMs = timeIn(lease, FORWARDER_SEEN, nowMs);
   return {
     watermarkMs: timeIn(lease, COVERED_UNTIL, nowMs),
-    forwarderSeenMs: timeIn(lease, FORWARDER_SEEN, nowMs) ?? createdMs,
+    forwarderSeenMs: heartbeatMs ?? createdMs,
+    hasHeartbeat: heartbeatMs !== undefined,
   };
 }
 

@@ -31,6 +31,7 @@ export interface TickSummary {
 
 // Each waiting object takes memory, and what a slow source holds up is better shared among the queue's workers.
 const MOST_WAITING = 1000;
+const HEARTBEAT_OVERDUE_MS = 1.5 * MINUTE_MS;
 
 /** The scheduled resync: looks at every object, and fetches what is due. */
 export class Ticker {
@@ -65,8 +66,9 @@ export class Ticker {
     const lease = await readTickLease(pass.cluster, startedMs);
     const toMs = wholeMinute(startedMs);
     const window = { fromMs: this.#narrowedWatermarkMs ?? lease.watermarkMs ?? toMs - MINUTE_MS, toMs };
+    const hasTimers = lease.hasHeartbeat && startedMs - lease.forwarderSeenMs < HEARTBEAT_OVERDUE_MS;
     const tally = new Tally(runtime, window);
-    await sweep(pass, all ? 'all' : window, (swept) => tally.add(swept));
+    await sweep(pass, all ? 'all' : { ...window, hasTimers }, (swept) => tally.add(swept));
     const { counts, failures, leftOver, gauges } = tally;
     if (!(await pass.isBraked())) {
       if (leftOver.length > 0) await queue.send(leftOver);

@@ -13,6 +13,11 @@ export interface ListenAddress {
 export interface JsonAnswer {
   status: number;
   json: object;
+  headers?: Record<string, string>;
+}
+
+export function headersOf({ headers }: JsonAnswer): Record<string, string> {
+  return { 'content-type': 'application/json', ...headers };
 }
 
 export interface TextAnswer {
@@ -31,9 +36,7 @@ export async function listen(
     Promise.resolve(handle(request)).then(
       (answer) => {
         const { status, headers, text } =
-          'text' in answer
-            ? answer
-            : { ...answer, headers: { 'content-type': 'application/json' }, text: JSON.stringify(answer.json) };
+          'text' in answer ? answer : { ...answer, headers: headersOf(answer), text: JSON.stringify(answer.json) };
         // A body that was refused unread would otherwise be read to its end.
         const connection = request.complete || status < 400 ? 'keep-alive' : 'close';
         response.writeHead(status, { ...headers, connection }).end(text);

@@ -13,6 +13,8 @@ export interface RemoteRequest {
   path: string;
   bearer?: string;
   json?: unknown;
+  /** A body that is not JSON. Its type is among the headers. */
+  text?: string;
   headers?: Record<string, string>;
 }
 
@@ -50,12 +52,12 @@ function createRemote(url: URL, identity: string, extraCa: string): Remote {
   return {
     origin: url.origin,
     identity,
-    async request({ method, path, bearer, json, headers: extra }) {
-      const body = json === undefined ? undefined : JSON.stringify(json);
+    async request({ method, path, bearer, json, text, headers: extra }) {
+      const body = json === undefined ? text : JSON.stringify(json);
       const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'keyferry', ...extra };
       if (bearer !== undefined) headers.authorization = `Bearer ${bearer}`;
       if (body !== undefined) {
-        headers['content-type'] = 'application/json';
+        headers['content-type'] ??= 'application/json';
         // Node leaves it out of a DELETE.
         headers['content-length'] = String(Buffer.byteLength(body));
       }

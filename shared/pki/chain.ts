@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { X509Certificate, type KeyObject } from 'node:crypto';
 import { orPkiFault, PkiFault } from './fault.ts';
 
 const BEGIN = '-----BEGIN CERTIFICATE-----';
@@ -22,15 +22,35 @@ export function isSelfIssued({ subject, issuer }: X509Certificate): boolean {
 
 /** Leaf first. The certificates must form exactly one chain. */
 export function orderChain(given: X509Certificate[]): X509Certificate[] {
+  const issuers = issuersOf(given);
+  const chain = upFrom(
+    [...issuers.keys()].find((each) => ![...issuers.values()].includes(each)),
+    issuers,
+  );
+  if (chain.size === 0 || chain.size < issuers.size) throw new PkiFault('the certificates do not form one chain');
+  return [...chain];
+}
+
+/** The certificate of this key, then its issuers, and then any others, such as a cross-signed root. */
+export function chainFor(key: KeyObject, given: X509Certificate[]): X509Certificate[] {
+  const issuers = issuersOf(given);
+  const leaf = [...issuers.keys()].find((each) => each.checkPrivateKey(key));
+  if (!leaf) throw new PkiFault('the private key is not that of any of the certificates');
+  return [...new Set([...upFrom(leaf, issuers), ...issuers.keys()])];
+}
+
+type Issuers = Map<X509Certificate, X509Certificate | undefined>;
+
+function issuersOf(given: X509Certificate[]): Issuers {
   if (given.length > LONGEST_CHAIN) throw new PkiFault(`a chain has at most ${LONGEST_CHAIN} certificates`);
   const certificates = [...new Map(given.map((each) => [each.fingerprint256, each])).values()];
-  const issuers = new Map(
+  return new Map(
     certificates.map((each) => [each, certificates.find((other) => other !== each && each.checkIssued(other))]),
   );
-  const leaves = certificates.filter((each) => ![...issuers.values()].includes(each));
-  const chain = new Set(leaves.slice(0, 1));
+}
+
+function upFrom(leaf: X509Certificate | undefined, issuers: Issuers): Set<X509Certificate> {
+  const chain = new Set(leaf && [leaf]);
   for (const link of chain) chain.add(issuers.get(link) ?? link);
-  if (chain.size === 0 || chain.size < certificates.length)
-    throw new PkiFault('the certificates do not form one chain');
-  return [...chain];
+  return chain;
 }

@@ -8,8 +8,11 @@ export const OWNER = 'keyferry.dev/owner';
 export const STAMP = 'keyferry.dev/stamp';
 export const FAILING = 'keyferry.dev/failing';
 
-/** The annotation in which an object that pushes remembers what it has pushed. */
+/** The annotation in which an object remembers what it has pushed, or last read. */
 export const LEDGER = 'keyferry.dev/ledger';
+
+/** The annotation by which an announcement makes an object due. */
+export const DUE_MARK = 'keyferry.dev/due';
 
 /** The label by which a tick lists our targets. */
 export const MANAGED = 'keyferry.dev/managed';

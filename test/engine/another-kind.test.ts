@@ -16,7 +16,7 @@ const copy: Kind<any> = {
   resource,
   related: [SECRET],
   sharedInputs: [],
-  predecessor: { name: 'old copier', leaseName: 'copier', madeTarget: () => false },
+  predecessor: { name: 'old copier', sign: { leaseName: 'copier' }, madeTarget: () => false },
   references: ({ metadata: { namespace, name }, spec }) => ({
     inputs: [refTo(SECRET, namespace, spec.from)],
     targets: [refTo(SECRET, namespace, name)],

@@ -69,11 +69,11 @@ test('namespaces that are listed by name are listed and watched one by one', asy
 });
 
 test('settings for what is not built are accepted, with a warning', async () => {
-  await world.settings({ kinds: ['KMSSecret', 'SealedSecret'], rollout: { certificates: true } });
+  await world.settings({ kinds: ['KMSSecret', 'AcrPullBinding'], rollout: { certificates: true } });
   await world.sync();
   expect(await world.data()).toEqual(VALUES);
   expect(world.logs).toContainEqual({
     level: 'warn',
-    message: 'This version ignores these settings: SealedSecret, rollout.',
+    message: 'This version ignores these settings: AcrPullBinding, rollout.',
   });
 });

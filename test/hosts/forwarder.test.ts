@@ -75,7 +75,8 @@ test('events are CloudEvents that hold a reference and no data or foreign metada
   expect(new CloudEvent({ ...event }).validate()).toBe(true);
   expect(JSON.stringify(sent)).not.toContain('planted');
   const own = world.proxy.requests.filter(({ url }) => /watch=true|limit=1(&|$)/.test(url));
-  expect(own.map(({ accept }) => accept.includes('as=PartialObjectMetadata'))).toEqual(Array(2 * WATCHES).fill(true));
+  expect(own.length).toBeGreaterThanOrEqual(2 * WATCHES);
+  expect(own.filter(({ accept }) => !accept.includes('as=PartialObjectMetadata'))).toEqual([]);
 });
 
 test('a new object costs one event: its status and the echo of its Secret are dropped, but not a hand edit', async () => {

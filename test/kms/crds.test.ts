@@ -7,15 +7,13 @@ import { requestOptions } from '../../shared/cluster/connection.ts';
 import { collectionPath } from '../../shared/cluster/resources.ts';
 import { exchange } from '../../shared/http/transport.ts';
 import { Pushes, SOURCE } from '../support/pushes.ts';
-import { hasStock, STOCK_KMS_CRDS, STOCK_KMS } from '../support/stock.ts';
+import { hasStock, specWithoutDescriptions, STOCK_KMS_CRDS, STOCK_KMS } from '../support/stock.ts';
 import { FOLDER, KMS_SECRET, VALUES, World } from '../support/world.ts';
 
 const manifestOf = (file: string): any => manifestsIn(readFileSync(file, 'utf8'))[0];
 
 test.skipIf(!hasStock)('our CRDs differ from the stock ones only in their descriptions', () => {
-  const withoutDescriptions = (file: string) =>
-    JSON.parse(JSON.stringify(manifestOf(file).spec, (key, value) => (key === 'description' ? undefined : value)));
-  expect(KMS_CRDS.map(withoutDescriptions)).toEqual(STOCK_KMS_CRDS.map(withoutDescriptions));
+  expect(KMS_CRDS.map(specWithoutDescriptions)).toEqual(STOCK_KMS_CRDS.map(specWithoutDescriptions));
 });
 
 for (const [title, crds, isThere] of [

@@ -59,13 +59,17 @@ test('while the old operator holds its Lease the kind is left alone, and we say 
   await world.delete(lease);
 });
 
-test('our roles allow no deletion, nothing on a CRD, and no change to a workload', () => {
+test('our roles allow deletion only of targets, nothing on a CRD, and no change to a workload', () => {
   const rules = manifests(join(ROOT, 'infra', 'rbac.yaml')).flatMap((manifest) => manifest.rules ?? []);
   expect(new Set(rules.flatMap(({ verbs }) => verbs))).toEqual(
-    new Set(['get', 'list', 'watch', 'create', 'patch', 'update']),
+    new Set(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete']),
   );
+  expect(rules.filter(({ verbs }) => verbs.includes('delete')).flatMap(({ resources }) => resources)).toEqual([
+    'secrets',
+    'configmaps',
+  ]);
   expect(new Set(rules.flatMap(({ apiGroups }) => apiGroups))).toEqual(
-    new Set(['', 'kms.hanzo.ai', 'bitnami.com', 'apps', 'coordination.k8s.io']),
+    new Set(['', 'kms.hanzo.ai', 'bitnami.com', 'azconfig.io', 'apps', 'coordination.k8s.io']),
   );
   expect(rules.filter(({ apiGroups }) => apiGroups.includes('apps')).flatMap(({ verbs }) => verbs)).toEqual(['list']);
 });

@@ -1,12 +1,10 @@
-import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { manifestsIn } from '../../scripts/local-cluster/admin.ts';
 import { SEALED_CRD } from '../../scripts/local-cluster/operator.ts';
 import { DIGEST_KEY } from '../../shared/engine/system-objects.ts';
 import { sealValue } from '../stand-ins/sealer.ts';
 import { countDecryptions, KEYS, mark, Seals } from '../support/seals.ts';
-import { hasStock, STOCK_SEALED_CRD } from '../support/stock.ts';
+import { hasStock, specWithoutDescriptions, STOCK_SEALED_CRD } from '../support/stock.ts';
 import { eventFor, VALUES, World } from '../support/world.ts';
 
 // Without upstream's CRD at hand they run on ours, which one test holds equal to it.
@@ -16,13 +14,7 @@ const THEIRS = { metadata: { labels: { theirs: 'label' } }, stringData: { THEIRS
 const annotated = (annotations: object) => ({ ...THEIRS, metadata: { ...THEIRS.metadata, annotations } });
 
 test.skipIf(!hasStock)('our CRD differs from the stock one only in its descriptions', () => {
-  const specOf = (file: string) =>
-    JSON.parse(
-      JSON.stringify(manifestsIn(readFileSync(file, 'utf8'))[0]!.spec, (key, value) =>
-        key === 'description' ? undefined : value,
-      ),
-    );
-  expect(specOf(SEALED_CRD)).toEqual(specOf(STOCK_SEALED_CRD));
+  expect(specWithoutDescriptions(SEALED_CRD)).toEqual(specWithoutDescriptions(STOCK_SEALED_CRD));
 });
 
 test("the Secret gets the template's shape, an owner, one event and a Synced condition", async () => {

@@ -36,6 +36,7 @@ subjects: {{- toYaml $.subjects | nindent 2 }}
 {{- /* patch is for the failure mark, the ledger and the finalizer. Some clusters demand the last rule of whoever sets blockOwnerDeletion. */}}
 {{- include "keyferry.rule" (list .group .plural "get list patch") }}
 {{- include "keyferry.rule" (list .group (printf "%s/status %s/finalizers" .plural .plural) "update") }}
+{{- if .prunes }}{{ include "keyferry.rule" (list "" "secrets configmaps" "delete") }}{{ end }}
 {{- end }}
 {{- if .kinds }}
 {{- include "keyferry.rule" (list "" "secrets configmaps" "get list create patch") }}

@@ -35,6 +35,9 @@ spec:
           args:
             {{- if $isStandalone }}
             - run
+            {{- if .Values.announcements }}
+            - '--announce-listen=:8082'
+            {{- end }}
             {{- else }}
             - forward
             - {{ print "--url=" .Values.function.url | quote }}
@@ -60,6 +63,9 @@ spec:
           {{- end }}
           ports:
             - { name: health, containerPort: 8081 }
+            {{- if and $isStandalone .Values.announcements }}
+            - { name: announce, containerPort: 8082 }
+            {{- end }}
             {{- if include "keyferry.relays" . }}
             - { name: http, containerPort: 8080 }
             {{- end }}

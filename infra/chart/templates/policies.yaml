@@ -12,10 +12,14 @@
 {{- if include "keyferry.unseals" . }}
 {{- $isSpecial = printf "(%s || (request.operation == 'CREATE' && request.namespace == '%s' && request.name.startsWith('%s') && object.metadata.?labels[?'sealedsecrets.bitnami.com/sealed-secrets-key'].hasValue()))" $isState (include "keyferry.keyNamespace" .) (include "keyferry.keyPrefix" .) }}
 {{- end }}
+{{- $mayDelete := "request.operation != 'DELETE'" }}
+{{- range $name, $kind := $kinds }}
+{{- if $kind.prunes }}{{ $mayDelete = printf "%s || oldObject.metadata.?annotations[?'keyferry.dev/owner'].orValue('').startsWith('%s/%s/')" $mayDelete $kind.group $name }}{{ end }}
+{{- end }}
 {{- $targets := list
-  (list "keyferry deletes nothing." "request.operation != 'DELETE'")
+  (list "keyferry deletes nothing but the targets that it prunes." $mayDelete)
   (list $reachMessage (printf "%s || (%s)" $isSpecial $inReach))
-  (list "keyferry may write only what it marks as its own." (printf "%s || (object != null && object.metadata.?labels[?'keyferry.dev/managed'].orValue('') == 'true')" $isSpecial))
+  (list "keyferry may write only what it marks as its own." (printf "%s || (object == null ? oldObject : object).metadata.?labels[?'keyferry.dev/managed'].orValue('') == 'true'" $isSpecial))
   (list "keyferry may not change its own settings or its pod's files." (printf "%s || !(%s && request.name.startsWith('keyferry'))" $isState $inSystem))
 }}
 {{- $grantsTokens := false }}
@@ -31,7 +35,7 @@
 {{- $finalizers := list }}
 {{- range $kinds }}{{ with .finalizer }}{{ $finalizers = append $finalizers . }}{{ end }}{{ end }}
 {{- $otherFinalizers := printf ".metadata.?finalizers.orValue([]).filter(name, !(name in %s))" (concat (list "") $finalizers | toJson) }}
-{{- $isMark := "key in ['keyferry.dev/failing', 'keyferry.dev/ledger']" }}
+{{- $isMark := "key in ['keyferry.dev/failing', 'keyferry.dev/ledger', 'keyferry.dev/due']" }}
 {{- include "keyferry.policy" (dict "root" . "name" "objects" "rules" $resources "validations" (list
   (list "On a custom resource, keyferry may change only the status, its own marks and its finalizer." $isUpdate
     (include "keyferry.unchanged" (list "" "key == 'metadata'"))

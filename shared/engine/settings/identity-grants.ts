@@ -26,7 +26,7 @@ function covers(grant: IdentityGrant, { cloud, host, identityId, resource, clien
   return (
     grant.cloud === cloud &&
     (grant.hosts?.some((pattern) => hostMatches(pattern, host)) ?? true) &&
-    (grant.identityIds?.includes(identityId) ?? true) &&
+    (grant.identityIds?.includes(identityId ?? '') ?? true) &&
     // A token for another resource could open the cluster itself, so these two are closed unless listed.
     (resource === undefined ||
       [AZURE_MANAGEMENT, ...grant.resources].some((listed) => isSameResource(listed, resource))) &&

@@ -100,7 +100,7 @@ function wantedMetadata(
     // A new version restarts workloads, so a takeover, a new digest key and a repair all keep the old one.
     const isSameData = dataDigest === live?.dataDigest || dataDigest === live?.stamp?.data;
     const kept = isSameData ? live?.metadata.annotations?.[target.versionAnnotation] : undefined;
-    annotations[target.versionAnnotation] = kept ?? `${key.id}-${dataDigest}`;
+    annotations[target.versionAnnotation] = kept ?? target.nextVersion ?? `${key.id}-${dataDigest}`;
   }
   return {
     labels: { ...labels, [MANAGED]: 'true', ...(keeps && { [KEPT]: 'true' }) },

@@ -1,13 +1,12 @@
 import { Failure } from '../../base/failure.ts';
 import { quoteAll } from '../../base/text.ts';
 import { describe, type Ref } from '../../cluster/resources.ts';
-import { REFRESH } from '../../wire/markers.ts';
 import type { Values } from '../effects.ts';
 
 export const DIFFERS_AT_TAKEOVER = 'DiffersAtTakeover';
 
 /** A hand edit that the old controller let stand may be what keeps a workload running. */
-export function checkSameAsFound(ref: Ref, found: Values, wanted: Values): void {
+export function checkSameAsFound(ref: Ref, found: Values, wanted: Values, remedy: string): void {
   const keys = [...new Set([...found.keys(), ...wanted.keys()])].toSorted();
   const differing = keys.filter((key) => {
     const [present, value] = [found.get(key), wanted.get(key)];
@@ -16,6 +15,6 @@ export function checkSameAsFound(ref: Ref, found: Values, wanted: Values): void 
   if (differing.length === 0) return;
   throw new Failure(
     DIFFERS_AT_TAKEOVER,
-    `${describe(ref)} was found with other data than this object gives, in ${quoteAll(differing)}, and has been kept. To overwrite it, change the object or annotate it with ${REFRESH}=now.`,
+    `${describe(ref)} was found with other data than this object gives, in ${quoteAll(differing)}, and has been kept. ${remedy}`,
   );
 }

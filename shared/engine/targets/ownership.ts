@@ -34,7 +34,7 @@ export async function checkClaim(claim: Claim, target: Target, live: LiveTarget)
         `${describe(ref)} belongs to ${describe(rival)}. Give one of them another target.`,
       );
     }
-    if (!isMarked(metadata, ADOPT) && !claim.kind.predecessor.madeTarget(metadata)) {
+    if (!isMarked(metadata, ADOPT) && !claim.kind.predecessor.madeTarget(metadata, claim.owner)) {
       throw new Failure(
         'TargetNotOurs',
         `${describe(ref)} exists and was not made for this object. To have it overwritten, annotate it with ${claim.kind.predecessor.handOver ?? ADOPT}=true.`,

@@ -11,7 +11,7 @@ export const PAYLOAD_FIELDS = ['data', 'binaryData'] as const;
 
 const MAX_TARGET_BYTES = 1024 * 1024;
 
-function isDataKey(key: string): boolean {
+export function isDataKey(key: string): boolean {
   return /^[\w.-]{1,253}$/.test(key) && key !== '.' && !key.startsWith('..');
 }
 

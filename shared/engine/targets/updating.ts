@@ -1,4 +1,5 @@
 import { valuesOf, type DataObject } from '../../cluster/objects.ts';
+import { keyOf } from '../../cluster/resources.ts';
 import { checkStillWanted, Overtaken, StaleRead, type Attempt } from '../attempt.ts';
 import type { Earlier, Render, Write } from '../effects.ts';
 import type { Look } from '../look.ts';
@@ -7,29 +8,24 @@ import { difference, type Author, type TargetWrite } from './difference.ts';
 import { checkSameAsFound } from './inheriting.ts';
 import { narrowed, summarise, type LiveTarget } from './live-target.ts';
 import { checkType } from './ownership.ts';
-import { encodePayload } from './payload.ts';
+import { encodePayload, payloadDigest } from './payload.ts';
 import { writeTargets } from './writer.ts';
 
-/** Renders every target, and only then writes those that differ. */
-export async function updateData(
+/** Renders every target, and gives the writes for those that differ. One with no effect only has its metadata kept in step. */
+export async function differences(
   attempt: Attempt,
   { author, writable }: Look,
   effects: Write[],
   render: Render,
-): Promise<void> {
-  const differences = [];
-  for (const effect of effects.filter(({ target }) => writable.has(target))) {
-    differences.push(await differenceOf(attempt, author, effect, writable.get(effect.target), render));
+): Promise<TargetWrite[]> {
+  const byKey = new Map(effects.map((effect) => [keyOf(effect.target.ref), effect]));
+  const writes = [];
+  for (const [key, { target, live }] of writable) {
+    const effect = byKey.get(key);
+    if (effect) writes.push(await differenceOf(attempt, author, effect, live, render));
+    else if (live && !target.isSketch) writes.push(difference(author, target, live, undefined));
   }
-  await apply(attempt, differences);
-}
-
-/** Labels and annotations can follow without the source. */
-export function updateMetadata(attempt: Attempt, { author, writable }: Look): Promise<void> {
-  return apply(
-    attempt,
-    [...writable].map(([target, live]) => (target.isSketch ? undefined : difference(author, target, live, undefined))),
-  );
+  return writes.filter((each) => each !== undefined);
 }
 
 async function differenceOf(
@@ -39,7 +35,7 @@ async function differenceOf(
   live: LiveTarget | undefined,
   render: Render,
 ): Promise<TargetWrite | undefined> {
-  const { completed, means } = effect;
+  const { completed, means, keepsInherited } = effect;
   const target = completed ?? effect.target;
   const { ref, merges } = target;
   if (completed) checkTarget(pass.settings, owner.namespace, target);
@@ -51,10 +47,14 @@ async function differenceOf(
     if (whole?.metadata.resourceVersion !== metadata.resourceVersion) throw new Overtaken();
     return whole;
   };
-  const { data, marks } = await render(effect, async () => live && earlierOutput(effect, live, readWhole));
+  const { data: wanted, marks } = await render(effect, async () => live && earlierOutput(effect, live, readWhole));
+  const mayBeEquivalent =
+    live && effect.isEquivalent && live.dataDigest !== payloadDigest(pass.key, ref, encodePayload(ref, wanted));
+  const found = mayBeEquivalent ? valuesOf(await readWhole(live)) : undefined;
+  const data = found && effect.isEquivalent?.(found) ? found : wanted;
   const keys = merges ? [...data.keys()].toSorted() : undefined;
-  const isGuarded = effect.keepsInherited && !live?.stamp;
-  if (live && isGuarded) checkSameAsFound(ref, valuesOf(narrowed(await readWhole(live), keys)), data);
+  if (live && !live.stamp && keepsInherited)
+    checkSameAsFound(ref, valuesOf(narrowed(await readWhole(live), keys)), data, keepsInherited);
   // The summary covers the keys that were ours, and the comparison those that are to be.
   const compared =
     live && (keys ?? live.stamp?.keys) ? summarise(pass.key, ref, await readWhole(live), { keys }) : live;
@@ -74,16 +74,25 @@ async function earlierOutput(
   return { values: valuesOf(await readWhole(live)), marks, isOutdated: inherited === 'outdated' };
 }
 
-async function apply(attempt: Attempt, differences: (TargetWrite | undefined)[]): Promise<void> {
-  const { pass, object, sightings } = attempt;
-  const writes = differences.filter((write) => write !== undefined);
+/** The first targets of a new object replace nothing, so any read will do for them. */
+export function mayCreateFromAnyRead({ object }: Attempt, present: unknown[]): boolean {
+  return object.status === undefined && present.every((each) => each === undefined);
+}
+
+/** Throws unless these writes may be made now. */
+export async function checkFit(attempt: Attempt, writes: TargetWrite[]): Promise<void> {
   if (writes.length === 0) return;
-  // The first targets of a new object replace nothing, so any read will do for them.
-  const replacesNothing = object.status === undefined && writes.every((write) => write.resourceVersion === undefined);
-  if (!replacesNothing && !sightings.isFitForUpdate) throw new StaleRead();
+  const replacesNothing = mayCreateFromAnyRead(
+    attempt,
+    writes.map(({ resourceVersion }) => resourceVersion),
+  );
+  if (!replacesNothing && !attempt.sightings.isFitForUpdate) throw new StaleRead();
   await checkStillWanted(
     attempt,
     writes.map(({ ref }) => ref),
   );
-  await writeTargets(pass.cluster, writes, (write, stored) => attempt.onTargetWritten(write, stored));
+}
+
+export function write(attempt: Attempt, writes: TargetWrite[]): Promise<void> {
+  return writeTargets(attempt.pass.cluster, writes, (done, stored) => attempt.onTargetWritten(done, stored));
 }

@@ -2,6 +2,7 @@ import { AZURE_MANAGEMENT } from '../../base/identity.ts';
 import { quote } from '../../base/text.ts';
 import { secretValue, type KubeObject } from '../../cluster/objects.ts';
 import { describe, keyOf, refTo, SECRET, SERVICE_ACCOUNT, TOKEN_TYPE, type Ref } from '../../cluster/resources.ts';
+import { credentialsIn } from '../../engine/credentials.ts';
 import type { KindContext } from '../../engine/kind.ts';
 import {
   awsCredential,
@@ -118,21 +119,8 @@ async function serviceAccountLogin(
 }
 
 async function readKeys(ref: Ref | undefined, keys: string[], context: KindContext): Promise<string[]> {
-  const wanted = keys.join(' and ');
-  if (!ref) throw invalid(`The login's secretName is empty. Name the Secret with ${wanted}.`);
-  const secret = await context.read(ref);
-  const missing = (problem: string): LoginFailure =>
-    new LoginFailure(
-      CREDENTIALS_MISSING,
-      `${describe(ref)} ${problem}. It needs the key${keys.length > 1 ? 's' : ''} ${wanted}.`,
-    );
-  if (!secret) throw missing('does not exist');
-  return keys.map((key) => {
-    // `echo` and editors leave a newline or a byte order mark.
-    const text = secretValue(secret, key)?.toString().trim();
-    if (!text) throw missing(`has no ${key}`);
-    return text;
-  });
+  if (!ref) throw invalid(`The login's secretName is empty. Name the Secret with ${keys.join(' and ')}.`);
+  return credentialsIn(ref, await context.read(ref), keys, (message) => new LoginFailure(CREDENTIALS_MISSING, message));
 }
 
 /** It will go into a header as it is. */

@@ -26,7 +26,7 @@ export function kmsPushSecretKind(source: KmsSource): Kind<PushSecret> {
     return {
       targets: [],
       lane: access.remote.origin,
-      pushes: true,
+      hasLedger: true,
       fetch: (render) =>
         source.push(access, folder, (open) =>
           planPush(

@@ -59,8 +59,8 @@ export function sealedSecretKind(): Kind<SealedSecret> {
       return {
         targets: [target],
         lane: 'Decrypting',
+        inputs: scopeOf(object),
         local: {
-          inputs: scopeOf(object),
           means: ring.active.map(({ id }) => id),
           lastingReasons: [...UNSEAL_FAULTS, DIFFERS_AT_TAKEOVER, 'TargetImmutable', 'InvalidTarget'],
         },

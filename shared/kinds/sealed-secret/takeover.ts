@@ -24,7 +24,10 @@ export function inheritance(
     (!syncedOf(object)?.reason && !isUpstreams(live) && isMarked(live, SKIP_OWNER));
   return {
     inherited: () => (isCurrent ? 'current' : isControlled(live) ? 'outdated' : undefined),
-    keepsInherited: isCurrent && metadata.annotations?.[REFRESH] === undefined,
+    keepsInherited:
+      isCurrent && metadata.annotations?.[REFRESH] === undefined
+        ? `To overwrite it, change the object or annotate it with ${REFRESH}=now.`
+        : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
-import { ownerKey, type Metadata } from '../../cluster/objects.ts';
-import { keyOf, refTo, SECRET, type Ref } from '../../cluster/resources.ts';
+import { isControlledBy, type Metadata } from '../../cluster/objects.ts';
+import { refTo, SECRET, type Ref } from '../../cluster/resources.ts';
 import type { Target } from '../../engine/effects.ts';
 import { isMarked } from '../../wire/markers.ts';
 import { MANAGED, PATCH, SEALED_SECRET, SKIP_OWNER, type Sealed, type SealedSecret, type Shape } from './spec.ts';
@@ -11,10 +11,9 @@ export function targetRef({ metadata: { namespace = '', name = '' } }: Sealed): 
   return refTo(SECRET, namespace, name);
 }
 
-/** Whether the SealedSecret of its own name controls it. The uid does not count, since a restore changes it. */
-export function isControlled({ namespace = '', name, ownerReferences = [] }: Metadata): boolean {
-  const owner = keyOf(refTo(SEALED_SECRET, namespace, name));
-  return ownerReferences.some((reference) => reference.controller && ownerKey(reference, namespace) === owner);
+/** Whether the SealedSecret of its own name controls it. */
+export function isControlled(secret: Metadata): boolean {
+  return isControlledBy(secret, refTo(SEALED_SECRET, secret.namespace ?? '', secret.name));
 }
 
 /** `managed` and `patch` count on the Secret that is there, and on the template only until then. */

@@ -5,8 +5,8 @@ import { bearerOf, CloudStandIn, FORWARDER_ACCOUNT, type Cluster, type ClusterUs
 import type { Internet, Request, Service } from './internet.ts';
 import { Issuer } from './issuer.ts';
 
-const TENANT = '11111111-2222-3333-4444-555555555555';
-const ISSUER = `https://sts.windows.net/${TENANT}/`;
+export const TENANT = '11111111-2222-3333-4444-555555555555';
+export const ISSUER = `https://sts.windows.net/${TENANT}/`;
 const PROVIDERS = '/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/prod/providers';
 const MANAGEMENT = 'https://management.azure.com';
 
@@ -41,7 +41,11 @@ export class AzureStandIn extends CloudStandIn {
       functionId: `${PROVIDERS}/Microsoft.Web/sites/keyferry-dev/functions/events`,
     },
   };
-  readonly #entra = new Issuer();
+  /** Applications by client id. Each has a secret, or is federated with a ServiceAccount. */
+  readonly applications = new Map<string, { objectId: string; secret?: string; account?: string }>([
+    [this.forwarder.clientId, { objectId: this.forwarder.objectId, account: FORWARDER_ACCOUNT }],
+  ]);
+  readonly entra = new Issuer();
 
   constructor(internet: Internet, cluster: Cluster) {
     super(internet, cluster);
@@ -53,7 +57,7 @@ export class AzureStandIn extends CloudStandIn {
           : [401, { error: { code: 'Unauthorized' } }];
     this.serve({
       '169.254.255.2': (request) => this.#managedIdentity(request),
-      'login.microsoftonline.com': (request) => this.#tokenForPod(request),
+      'login.microsoftonline.com': (request) => this.#logIn(request),
       'management.azure.com': (request) => this.#manage(request),
       [this.queueHost]: only('https://storage.azure.com', (request) => this.#putMessage(request)),
       [new URL(this.kubeconfigSecret).host]: only('https://vault.azure.net', ({ url }) =>
@@ -73,12 +77,12 @@ export class AzureStandIn extends CloudStandIn {
   /** The object id in a token for this resource, with or without its final slash. It throws for any other token. */
   async holderOf(jwt: string | undefined, resource: string): Promise<string> {
     const bare = resource.replace(/\/$/, '');
-    return String((await this.#entra.verify(jwt, { issuer: ISSUER, audience: [bare, `${bare}/`] })).oid);
+    return String((await this.entra.verify(jwt, { issuer: ISSUER, audience: [bare, `${bare}/`] })).oid);
   }
 
   tokenFor(objectId: string, resource: string, lifetimeSeconds = 3600): Promise<string> {
     const now = Math.floor(Date.now() / 1000);
-    return this.#entra.sign({
+    return this.entra.sign({
       iss: ISSUER,
       aud: resource,
       oid: objectId,
@@ -108,20 +112,29 @@ export class AzureStandIn extends CloudStandIn {
     ];
   }
 
-  async #tokenForPod({ url, body }: Request): Promise<Answer> {
+  async #logIn({ url, body }: Request): Promise<Answer> {
+    if (url.pathname === `/${TENANT}/discovery/v2.0/keys`) {
+      return [200, { keys: [{ ...this.entra.keys.publicKey.export({ format: 'jwk' }), kid: 'key-1', use: 'sig' }] }];
+    }
+    const refusal = (status: number, error: string, code: number): Answer => [
+      status,
+      { error, error_description: `AADSTS${code}: Refused. Trace ID: ${randomUUID()}`, error_codes: [code] },
+    ];
+    if (url.pathname !== `/${TENANT}/oauth2/v2.0/token`) return refusal(400, 'invalid_request', 90002);
     const form = new URLSearchParams(body);
-    const account = await this.cluster.accountOf(form.get('client_assertion') ?? '', 'api://AzureADTokenExchange');
-    const isOurs = url.pathname === `/${TENANT}/oauth2/v2.0/token` && form.get('client_id') === this.forwarder.clientId;
-    if (!isOurs || account !== FORWARDER_ACCOUNT) {
-      return [
-        401,
-        { error: 'invalid_client', error_description: 'AADSTS700213: No matching federated identity record found.' },
-      ];
+    const application = this.applications.get(form.get('client_id') ?? '');
+    if (!application || form.get('grant_type') !== 'client_credentials')
+      return refusal(400, 'unauthorized_client', 700016);
+    if (form.has('client_secret')) {
+      if (form.get('client_secret') !== application.secret) return refusal(401, 'invalid_client', 7000215);
+    } else {
+      const account = await this.cluster.accountOf(form.get('client_assertion') ?? '', 'api://AzureADTokenExchange');
+      if (!account || account !== application.account) return refusal(401, 'invalid_client', 700213);
     }
     const resource = /(\S+)\/\.default/.exec(form.get('scope') ?? '')?.[1] ?? '';
     return [
       200,
-      { access_token: await this.tokenFor(this.forwarder.objectId, resource), expires_in: 3599, token_type: 'Bearer' },
+      { access_token: await this.tokenFor(application.objectId, resource), expires_in: 3599, token_type: 'Bearer' },
     ];
   }
 

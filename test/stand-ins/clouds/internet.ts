@@ -1,17 +1,23 @@
+import type { Socket } from 'node:dgram';
 import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
+import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setDefaultCACertificates } from 'node:tls';
 import { selfSigned } from '../certificates.ts';
 import type { Answer } from '../kms.ts';
+import { serveSrv } from './dns.ts';
 
 export interface Request {
   method: string;
   url: URL;
+  /** The path and query as they were sent. */
+  target?: string;
   headers: Record<string, string | undefined>;
   body: string;
 }
@@ -28,6 +34,8 @@ const CERTIFIED_HOSTS = [
   'management.azure.com',
   'login.microsoftonline.com',
   '*.vault.azure.net',
+  '*.azconfig.io',
+  '*.example.com',
   '*.queue.core.windows.net',
   '*.azurewebsites.net',
 ];
@@ -40,6 +48,7 @@ export function serving(service: Service): (request: IncomingMessage, response: 
     const [status, body, more] = await service({
       method,
       url,
+      target: request.url ?? '',
       headers: headers as Request['headers'],
       body: await text(request),
     });
@@ -59,6 +68,8 @@ export async function listening(server: http.Server): Promise<number> {
 /** Every host but this one, for the processes that get `env`. A host that no stand-in serves answers 502. */
 export class Internet {
   readonly services = new Map<string, Service>();
+  /** The targets of SRV records, by name. */
+  readonly srv = new Map<string, string[]>();
   requests: Request[] = [];
   /** May answer in a service's place. */
   intercept: ((request: Request) => Answer | void) | undefined;
@@ -69,6 +80,7 @@ export class Internet {
   url = '';
   tls = { cert: '', key: '' };
   #servers: http.Server[] = [];
+  #dns: Socket | undefined;
 
   static async start(): Promise<Internet> {
     const internet = new Internet();
@@ -76,6 +88,7 @@ export class Internet {
     internet.tls = await selfSigned(CERTIFIED_HOSTS);
     internet.#servers = [http.createServer(listener), https.createServer(internet.tls, listener)];
     const ports = await Promise.all(internet.#servers.map(listening));
+    internet.#dns = await serveSrv(internet.srv);
     internet.folder = await mkdtemp(join(tmpdir(), 'keyferry-cloud-'));
     internet.url = `http://127.0.0.1:${ports[0]}`;
     await writeFile(join(internet.folder, 'ca.pem'), internet.tls.cert);
@@ -88,12 +101,20 @@ export class Internet {
       HOME: internet.folder,
       NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, 'loopback.cjs'))}`,
       NODE_EXTRA_CA_CERTS: join(internet.folder, 'ca.pem'),
-      STAND_IN_PORTS: ports.join(),
+      STAND_IN_PORTS: [...ports, internet.#dns.address().port].join(),
     };
     return internet;
   }
 
+  /** Makes it the network of this very process as well, for good. */
+  enter(): void {
+    process.env.STAND_IN_PORTS = this.env.STAND_IN_PORTS;
+    createRequire(import.meta.url)('./loopback.cjs');
+    setDefaultCACertificates([this.tls.cert]);
+  }
+
   async stop(): Promise<void> {
+    this.#dns?.close();
     for (const server of this.#servers) server.close().closeAllConnections();
     await rm(this.folder, { recursive: true, force: true });
   }

@@ -2,7 +2,7 @@
 // addresses included, goes to the stand-in instead, so the product runs with its real host names.
 const { Server, Socket } = require('node:net');
 
-const [plainPort, tlsPort] = (process.env.STAND_IN_PORTS ?? '').split(',').map(Number);
+const [plainPort, tlsPort, dnsPort] = (process.env.STAND_IN_PORTS ?? '').split(',').map(Number);
 const connect = Reflect.get(Socket.prototype, 'connect');
 
 /**
@@ -21,6 +21,7 @@ function redirected(...given) {
 }
 
 Socket.prototype.connect = redirected;
+require('node:dns').promises.setServers([`127.0.0.1:${dnsPort}`]);
 
 // The Functions Framework would listen on every address.
 Server.prototype.listen = new Proxy(Reflect.get(Server.prototype, 'listen'), {

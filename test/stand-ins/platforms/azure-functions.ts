@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Child } from '../../../scripts/local-cluster/processes.ts';
 import type { LogLevel } from '../../../shared/base/log.ts';
 import type { Answer } from '../kms.ts';
-import { jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
+import { functionFor, jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
 
 interface Worker {
   address: AddressInfo;
@@ -30,13 +30,16 @@ export class AzureFunctions implements Platform {
   }
 
   async call({ method, url, headers, body }: Call): Promise<Answer> {
-    const { route = '', methods = '', authLevel } = (await this.trigger('httpTrigger')).binding;
+    const name = functionFor(url);
+    const trigger = await this.trigger('httpTrigger', name).catch(() => undefined);
+    if (!trigger) return [404, ''];
+    const { route = '', methods = '', authLevel } = trigger.binding;
     const { routePrefix = 'api' } = JSON.parse(readFileSync(join(this.#folder, 'host.json'), 'utf8')).extensions.http;
     const pattern = new RegExp(`^${join('/', routePrefix, route).replace(/\{\w+\}/g, '[^/]+')}$`);
-    if (authLevel !== 'function') throw new Error('The function is not behind a function key.');
+    if (authLevel !== (name === 'events' ? 'function' : 'anonymous')) throw new Error(`${name} has the wrong gate.`);
     if (!pattern.test(url.pathname) || !methods.includes(method)) return [404, ''];
     const http = { method, url: `https://app.azurewebsites.net${url.pathname}`, headers, body: { string: body } };
-    const reply = (await this.#invoke('httpTrigger', { http }))?.returnValue.http;
+    const reply = (await this.#invoke('httpTrigger', { http }, name))?.returnValue.http;
     return reply ? [Number(reply.statusCode), Buffer.from(reply.body.bytes).toString(), reply.headers] : [500, ''];
   }
 
@@ -60,18 +63,21 @@ export class AzureFunctions implements Platform {
     return stopAll(this.processes);
   }
 
-  async trigger(type: string): Promise<{ name: string; bindingName: string; binding: Record<string, string> }> {
+  async trigger(
+    type: string,
+    wanted?: string,
+  ): Promise<{ name: string; bindingName: string; binding: Record<string, string> }> {
     const { index } = await (this.#worker ??= this.#start());
     for (const { name, bindings } of index) {
       for (const [bindingName, binding] of Object.entries(bindings))
-        if (binding.type === type) return { name, bindingName, binding };
+        if (binding.type === type && name === (wanted ?? name)) return { name, bindingName, binding };
     }
     throw new Error(`No function has a ${type}.`);
   }
 
   /** Undefined if the function threw. */
-  async #invoke(type: string, data: object): Promise<Outcome | undefined> {
-    const { name, bindingName } = await this.trigger(type);
+  async #invoke(type: string, data: object, wanted?: string): Promise<Outcome | undefined> {
+    const { name, bindingName } = await this.trigger(type, wanted);
     const body = JSON.stringify({ name, binding: bindingName, data });
     const response = await fetch(`http://127.0.0.1:${(await this.#worker)?.address.port}`, { method: 'POST', body });
     const outcome = (await response.json()) as Outcome;

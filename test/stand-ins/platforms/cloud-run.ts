@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Child, freePorts } from '../../../scripts/local-cluster/processes.ts';
 import type { LogLevel } from '../../../shared/base/log.ts';
 import type { Answer } from '../kms.ts';
-import { fetchAnswer, jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
+import { functionFor, fetchAnswer, jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
 
 const LEVELS: Record<string, LogLevel> = { INFO: 'info', WARNING: 'warn', ERROR: 'error' };
 const REPORTED = 'type.googleapis.com/google.devtools.clouderrorreporting.v1beta1.ReportedErrorEvent';
@@ -21,7 +21,7 @@ export class CloudRun implements Platform {
   }
 
   call(call: Call): Promise<Answer> {
-    return this.#send('events', call);
+    return this.#send(functionFor(call.url), call);
   }
 
   tick(): Promise<boolean> {

@@ -8,7 +8,7 @@ import { Child } from '../../../scripts/local-cluster/processes.ts';
 import type { LogLevel } from '../../../shared/base/log.ts';
 import { listening, serving } from '../clouds/internet.ts';
 import type { Answer } from '../kms.ts';
-import { jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
+import { functionFor, jsonLines, stopAll, type Call, type LogEntry, type Platform } from './platform.ts';
 
 type Invoke = (event: object) => Promise<{ isError: boolean; result: unknown }>;
 
@@ -32,7 +32,7 @@ export class Lambda implements Platform {
   /** A function URL passes on as text only the content types that it knows to be text. */
   async call({ method, url, headers, body }: Call): Promise<Answer> {
     const isBase64Encoded = body !== '' && !/^(text\/|application\/json$)/.test(headers['content-type'] ?? '');
-    const { isError, result } = await this.#invoke('events', {
+    const { isError, result } = await this.#invoke(functionFor(url), {
       version: '2.0',
       routeKey: '$default',
       rawPath: url.pathname,

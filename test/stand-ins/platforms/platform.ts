@@ -39,6 +39,11 @@ export async function unpack(zip: Uint8Array, parent: string): Promise<string> {
   return folder;
 }
 
+/** Announcements have an address of their own. Here their path stands for that. */
+export function functionFor({ pathname }: Call['url']): 'announce' | 'events' {
+  return pathname.startsWith('/announce') ? 'announce' : 'events';
+}
+
 export async function stopAll(processes: Map<string, Child>): Promise<void> {
   await Promise.all([...processes.values()].map((child) => child.stop()));
 }
@@ -47,12 +52,16 @@ export function jsonLines(lines: string[]): Record<string, unknown>[] {
   return lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line) as Record<string, unknown>);
 }
 
-export async function fetchAnswer(origin: string, { method, url, headers, body }: Call): Promise<Answer> {
-  const { 'content-type': type = 'text/plain', authorization = '' } = headers;
-  const response = await fetch(origin + url.pathname, {
+export async function fetchAnswer(base: string, { method, url, headers, body }: Call): Promise<Answer> {
+  const { 'content-type': type = 'text/plain', authorization = '', 'webhook-request-origin': origin } = headers;
+  const response = await fetch(base + url.pathname, {
     method,
-    headers: { 'content-type': type, authorization },
+    headers: { 'content-type': type, authorization, ...(origin && { 'webhook-request-origin': origin }) },
     body: body || undefined,
   });
-  return [response.status, await response.text(), { 'content-type': response.headers.get('content-type') ?? '' }];
+  return [
+    response.status,
+    await response.text(),
+    Object.fromEntries([...response.headers].filter(([name]) => /^(content-type|webhook-)/.test(name))),
+  ];
 }

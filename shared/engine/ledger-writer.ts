@@ -1,0 +1,44 @@
+import { Failure } from '../base/failure.ts';
+import { LEDGER } from '../wire/markers.ts';
+import { checkStillWanted, type Attempt } from './attempt.ts';
+import { lacksFinalizer } from './finalizer.ts';
+import { formatLedger, type LedgerEntries } from './ledger.ts';
+
+// All annotations of an object share 256 KiB.
+const LARGEST_BYTES = 220 * 1024;
+
+/** Stores an object's ledger, and with it the kind's finalizer. The write fails if the object has changed. */
+export class LedgerWriter {
+  readonly #attempt: Attempt;
+  #hasWritten = false;
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+  }
+
+  /** Throws if it could not be stored. */
+  differs(entries: LedgerEntries): boolean {
+    const { kind, object } = this.#attempt;
+    const text = formatLedger(object, entries);
+    if (Buffer.byteLength(text) > LARGEST_BYTES) {
+      throw new Failure(
+        'TooLarge',
+        'What keyferry must remember of this object does not fit in an annotation. Split it up.',
+      );
+    }
+    return text !== object.metadata.annotations?.[LEDGER] || lacksFinalizer(kind, object);
+  }
+
+  async write(entries: LedgerEntries): Promise<void> {
+    const attempt = this.#attempt;
+    const { pass, kind, ref, object } = attempt;
+    const { metadata } = object;
+    // Our own first write would look like another's change.
+    await (this.#hasWritten ? pass.checkRunning() : checkStillWanted(attempt, []));
+    this.#hasWritten = true;
+    const finalizers = lacksFinalizer(kind, object) ? [...(metadata.finalizers ?? []), kind.finalizer] : undefined;
+    const annotations = { [LEDGER]: formatLedger(object, entries) };
+    const stored = await pass.cluster.patch(ref, metadata.resourceVersion, { metadata: { annotations, finalizers } });
+    attempt.object = { ...object, metadata: stored.metadata };
+  }
+}
