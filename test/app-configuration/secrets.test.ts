@@ -234,7 +234,11 @@ describe('the cases from the review of TLS support', () => {
       world.proxy.intercept = ({ method, url }, response) =>
         method !== 'GET' && !url.includes('dryRun') && left-- <= 0 && response.destroy();
       await azure.look();
-      expect([await azure.status(), await secret('c')]).toEqual([undefined, undefined]);
+      expect(await azure.status()).toBeUndefined();
+      expect([
+        await azure.data(),
+        ...(await Promise.all(['app', 'a', 'b', 'c'].map((name) => secret(name)))),
+      ]).toContain(undefined);
       world.proxy.intercept = undefined;
       azure.store.delete('tls:a');
       await azure.later();

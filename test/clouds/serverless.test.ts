@@ -8,7 +8,8 @@ import { succeed } from '../support/processes.ts';
 import { params, Project } from '../support/project.ts';
 
 const project = new Project();
-const SDKS = { aws: '@aws-sdk/client-sts', gcp: 'google-auth-library', azure: '@azure/identity' };
+// Every zip has @azure/identity, for App Configuration.
+const SDKS = { aws: '@aws-sdk/client-sts', gcp: 'google-auth-library', azure: '@azure/functions' };
 // After any error, serverless looks for credentials, to link to the stack.
 const callsToCloud = () => project.internet.requests.filter(({ url }) => url.host !== '169.254.169.254');
 const template = () => JSON.parse(project.read('.serverless', 'cloudformation-template-update-stack.json'));

@@ -65,6 +65,7 @@ describe('the stack', () => {
         subnets: 'subnet-0a1b2c3d,subnet-0e4f5a6b',
         securityGroups: 'sg-0a1b2c3d',
         concurrency: 'unreserved',
+        announcements: 'on',
       },
     ],
   ])('for %s passes cfn-lint', async (_, given) => {
@@ -92,14 +93,18 @@ describe('the stack', () => {
       );
       Object.assign(project.env, motoEnv());
       const where = ['--stage', 'prod', '--region', region, ...params({ cloud: 'aws' })];
-      const given = params({ kubeconfigSecret: ARN!, alarmTarget: 'oncall@example.com' });
+      const given = params({ kubeconfigSecret: ARN!, alarmTarget: 'oncall@example.com', announcements: 'on' });
       await succeed(project.serverless('package', '--package', 'out', ...where, ...given));
       await succeed(project.serverless('deploy', '--package', 'out', ...where, ...given));
 
       const values = project.read('values.aws-prod.yaml');
       expect(load(values)).toMatchObject({
         cloud: 'aws',
-        function: { url: expect.stringContaining(`.lambda-url.${region}.on.aws`), subjects: [] },
+        function: {
+          url: expect.stringContaining(`.lambda-url.${region}.on.aws`),
+          announceUrl: expect.stringMatching(/\.on\.aws\/announce$/),
+          subjects: [],
+        },
         aws: { region },
       });
       expect(await succeed(project.serverless('info', ...where))).toContain(values.slice(values.indexOf('\n')).trim());

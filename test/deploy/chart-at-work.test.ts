@@ -13,6 +13,7 @@ import { KEY_LABEL } from '../stand-ins/sealer.ts';
 import { startFunction } from '../support/functions.ts';
 import { CHART, helm } from '../support/helm.ts';
 import { stopAfterTest, succeed } from '../support/processes.ts';
+import { EVENT_GRID, every, Providers } from '../support/providers.ts';
 import { Pushes } from '../support/pushes.ts';
 import { KEYS, Seals } from '../support/seals.ts';
 import { FOLDER, VALUES, World } from '../support/world.ts';
@@ -29,6 +30,7 @@ const world: World = new World({
 });
 
 const seals = new Seals(world);
+const azure = new Providers(world);
 
 function upgrade(values: object, settings: object = {}) {
   const words = ['upgrade', 'keyferry', CHART, '-n', 'keyferry-system', '--reset-values', '--force-conflicts'];
@@ -179,6 +181,27 @@ test('for named namespaces, it works there and in a granted one, and can read no
   }
 });
 
+test('a standalone pod syncs a provider, takes an announcement for it, and prunes its old target', async () => {
+  await upgrade({ mode: 'standalone', image: 'keyferry', announcements: true }, { azure: { eventGrid: EVENT_GRID } });
+  const pod = await startPod({}, 'keyferry');
+  const configuration = { refresh: every('24h') };
+  await azure.apply({ configuration });
+  await expect.poll(() => azure.status()).toMatchObject({ phase: 'Complete' });
+  azure.store.set('color', 'blue');
+  const { port } = new URL(String((await logged(pod, 'Serving announcements.')).url));
+  await fetch(`http://127.0.0.1:${port}/announce/event-grid`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${await azure.gridToken()}` },
+    body: JSON.stringify([azure.settingEvent('color')]),
+  });
+  await expect.poll(() => azure.data()).toEqual({ color: 'blue' });
+  await azure.apply({ configuration, target: { configMapName: 'renamed' } });
+  await expect
+    .poll(async () => [await azure.data(), await azure.data('renamed')])
+    .toEqual([undefined, { color: 'blue' }]);
+  expect(complaints(pod)).toEqual([]);
+});
+
 const as = (kubeconfig: string) => new Admin(readFileSync(kubeconfig, 'utf8'));
 const functionKubeconfig = async () =>
   world.plane.writeKubeconfig(
@@ -222,6 +245,8 @@ describe('the admission policies', () => {
       },
     );
     await world.apply();
+    const annotations = { 'keyferry.dev/owner': `kms.hanzo.ai/KMSSecret/${namespace}/app` };
+    await world.put(world.secretRef('kept'), { metadata: { labels: { 'keyferry.dev/managed': 'true' }, annotations } });
 
     const attempt = (method: string, path: string, body?: object) =>
       thief
@@ -277,6 +302,7 @@ describe('the admission policies', () => {
       ],
       [patch(objectPath(world.secretRef('login')), { stringData: { clientId: 'other' } }), 'marks as its own'],
       [attempt('DELETE', objectPath(world.secretRef('login'))), 'deletes nothing'],
+      [attempt('DELETE', objectPath(world.secretRef('kept'))), 'deletes nothing'],
       [
         patch('/api/v1/namespaces/keyferry-system/configmaps/keyferry', {
           metadata: { labels: ours.labels },

@@ -56,6 +56,8 @@ describe('rendering', () => {
       rightsOf('keyferry', plain),
     );
     expect(JSON.stringify(await rendered({ settings: { kinds: [] } }))).not.toContain('kmssecrets');
+    const withoutProviders = await rendered({ settings: { kinds: ['KMSSecret', 'KMSPushSecret', 'SealedSecret'] } });
+    expect([...rightsOf('keyferry-function', withoutProviders)].join()).not.toContain('delete');
     expect(
       rightsOf('keyferry-function', chart).difference(
         rightsOf('keyferry-function', await rendered({ requestTokens: false })),

@@ -58,6 +58,10 @@ run "aks" {
     )
   }
   assert {
+    error_message = "No route is open to all."
+    condition     = azurerm_function_app_flex_consumption.keyferry.app_settings.KEYFERRY_ANNOUNCEMENTS == "off" && !can(output.values.function.announceUrl)
+  }
+  assert {
     error_message = "No role is on more than one resource."
     condition     = alltrue([for role in concat(values(azurerm_role_assignment.function), [azurerm_role_assignment.forwarder]) : strcontains(role.scope, "/providers/")])
   }
@@ -93,6 +97,7 @@ run "another_cluster_with_existing_identities_and_network" {
       concurrency      = 1
       memory           = 2048
       logRetentionDays = 90
+      announcements    = "on"
       kubeconfigSecret = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/prod/providers/Microsoft.KeyVault/vaults/acme/secrets/kubeconfig"
       identity         = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/prod/providers/Microsoft.ManagedIdentity/userAssignedIdentities/existing"
       extraIdentities  = ["/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/prod/providers/Microsoft.ManagedIdentity/userAssignedIdentities/extra"]
@@ -106,6 +111,10 @@ run "another_cluster_with_existing_identities_and_network" {
       azurerm_function_app_flex_consumption.keyferry.identity[0].identity_ids == toset([var.stack.identity, var.stack.extraIdentities[0]]) &&
       azurerm_function_app_flex_consumption.keyferry.virtual_network_subnet_id == var.stack.subnet
     )
+  }
+  assert {
+    error_message = "It takes announcements, and the chart is told where."
+    condition     = azurerm_function_app_flex_consumption.keyferry.app_settings.KEYFERRY_ANNOUNCEMENTS == "on" && endswith(output.values.function.announceUrl, "/announce")
   }
   assert {
     error_message = "It reads that one secret."

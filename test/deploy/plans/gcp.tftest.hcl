@@ -90,6 +90,7 @@ run "another_cluster_with_an_existing_account_and_network" {
       workloadIdentityProvider = "projects/123/locations/global/workloadIdentityPools/pool/providers/cluster"
       subnet                   = "functions"
       egress                   = "all"
+      announcements            = "on"
     }
   }
   assert {
@@ -101,6 +102,14 @@ run "another_cluster_with_an_existing_account_and_network" {
       service.direct_vpc_network_interface[0].subnetwork == "functions" &&
       service.environment_variables.KEYFERRY_KUBECONFIG_SECRET == "projects/acme-prod/secrets/kubeconfig/versions/latest"
     ])
+  }
+  assert {
+    error_message = "Only the function for announcements is open to all, and the chart is told where it is."
+    condition = (
+      [for name, caller in google_cloud_run_v2_service_iam_member.caller : name if caller.member == "allUsers"] == ["announce"] &&
+      google_cloudfunctions2_function.keyferry["announce"].service_config[0].ingress_settings == "ALLOW_ALL" &&
+      endswith(output.values.function.announceUrl, "/announce")
+    )
   }
   assert {
     error_message = "It gets no role on GKE, and no subject in the chart."
