@@ -44,8 +44,9 @@ async function startPod(env = {}, name = 'keyferry-forwarder') {
   return pod;
 }
 
+// The first watch of a new CRD gets a 429 while the API server fills its cache.
 const complaints = (pod: Child) =>
-  pod.stderr.filter((line) => !/"level":"info"|"reason":"(ValueMissing|NoKey)"/.test(line));
+  pod.stderr.filter((line) => !/"level":"info"|"reason":"(ValueMissing|NoKey)"|to watch .*HTTP 429/.test(line));
 
 /** An object arrives, its Secret is repaired, a failure is reported, a push comes and goes, and a sealing key arrives: each right is used once. */
 async function exercise(pod: Child) {

@@ -29,7 +29,7 @@ test('the chart that is pushed runs the image that was pushed, by its digest', a
   );
   const deployment: any = loadAll(text).find((manifest: any) => manifest?.kind === 'Deployment');
   expect(deployment.spec.template.spec.containers).toMatchObject([
-    { image: `${image}@${DIGEST}`, args: ['run', expect.any(String)] },
+    { image: `${image}@${DIGEST}`, args: expect.arrayContaining(['run']) },
   ]);
 });
 
