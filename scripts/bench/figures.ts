@@ -20,12 +20,14 @@ export function printRatio(title: string, ratios: number[], target: number | und
   );
 }
 
-export function printSpeedUp(title: string, ratio: number, least: number, detail: string): void {
-  printLine(title, `${ratio.toFixed(1)}x as fast`, verdict(`${least}x`, ratio >= least), detail);
-}
-
-export function printFewer(title: string, ratio: number, least: number, detail: string): void {
-  printLine(title, `${ratio.toFixed(1)}x fewer`, verdict(`${least}x`, ratio >= least), detail);
+export function printGain(
+  title: string,
+  ratio: number,
+  unit: 'as fast' | 'fewer',
+  least: number,
+  detail: string,
+): void {
+  printLine(title, `${ratio.toFixed(1)}x ${unit}`, verdict(`${least}x`, ratio >= least), detail);
 }
 
 export function printCount(title: string, count: number, target: number, detail = ''): void {

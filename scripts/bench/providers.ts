@@ -10,7 +10,7 @@ import { TENANT } from '../../test/stand-ins/clouds/azure.ts';
 import { VaultStandIn } from '../../test/stand-ins/clouds/key-vault.ts';
 import { manifestsIn } from '../local-cluster/admin.ts';
 import { keyferry, logged, PROVIDER_CRD } from '../local-cluster/operator.ts';
-import { printCount, printFewer, timeMs } from './figures.ts';
+import { printCount, printGain, timeMs } from './figures.ts';
 import type { Rig } from './rig.ts';
 
 const STORE = 'acme.azconfig.io';
@@ -168,9 +168,10 @@ export async function providers(rig: Rig): Promise<void> {
     const fleet = new Fleet(rig, shape);
     const upstream = fleet.upstreamRequests();
     const compare = (title: string, { store, vault, ms }: Requests & { ms: string }): void =>
-      printFewer(
+      printGain(
         title,
         (upstream.store + upstream.vault) / (store + vault),
+        'fewer',
         2,
         `store ${store} for ${upstream.store}, vault ${vault} for ${upstream.vault}, ${ms}`,
       );

@@ -9,7 +9,7 @@ import { keyferry, SEALED_CRD } from '../local-cluster/operator.ts';
 import type { Child } from '../local-cluster/processes.ts';
 import { valuesAt } from './contents.ts';
 import { countedResync } from './counting.ts';
-import { printCount, printSpeedUp, timeMs } from './figures.ts';
+import { printCount, printGain, timeMs } from './figures.ts';
 import { MODES, type Member, type Rig } from './rig.ts';
 import { LIMITS_LIFTED, sealedPeer } from './sealed-peer.ts';
 
@@ -98,9 +98,15 @@ export async function sealed(rig: Rig): Promise<void> {
       const ours = await rate(rig, keys, start, Infinity, name === 'resync' ? () => unchanged(rig) : undefined);
       console.log(`  ${name}: ${ours.toFixed(1)} objects a second`);
       if (byDefault)
-        printSpeedUp("  against the controller's defaults", ours / byDefault, 10, `${byDefault.toFixed(1)} a second`);
+        printGain(
+          "  against the controller's defaults",
+          ours / byDefault,
+          'as fast',
+          10,
+          `${byDefault.toFixed(1)} a second`,
+        );
       if (lifted)
-        printSpeedUp('  against it with its limits lifted', ours / lifted, 2, `${lifted.toFixed(1)} a second`);
+        printGain('  against it with its limits lifted', ours / lifted, 'as fast', 2, `${lifted.toFixed(1)} a second`);
     }
   }
 }

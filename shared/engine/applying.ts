@@ -36,6 +36,7 @@ export async function applyEffects(attempt: Attempt, look: Look, effects: Effect
       memory,
       only('write').map(({ target }) => keyOf(target.ref)),
     );
+  // A ledger that is too large throws here, before any target is written.
   if (entries) ledger.differs(entries);
   if (memory?.recordBefore !== undefined) await ledger.write({ record: memory.recordBefore });
   await write(attempt, writes);
